@@ -1,0 +1,77 @@
+#include <format>
+#include <iostream>
+
+#include "base/error.h"
+#include "launcher/commands/command.h"
+#include "launcher/commands/commands.h"
+
+namespace consilium::launcher {
+namespace {
+
+struct Command {
+  std::string name;
+  int (*run)(const Words&);
+  std::string summary;
+};
+
+const std::vector<Command> commands = {
+    // {"demo", demo_command, "run a small study on generated images"},
+
+    // {"ingest", ingest_command, "read images and labels into a store"},
+    // {"audit", audit_command, "find duplicates, leaks and confounders in a store"},
+
+    // {"preview", preview_command, "write images as the network sees them"},
+    // {"run", run_command, "train, cross-validate and combine; run it again to resume"},
+
+    // {"submit", submit_command, "the same through Slurm"},
+    // {"status", status_command, "show a run's progress and time left"},
+
+    // {"combine", combine_command, "make ensembles and a report from saved predictions"},
+
+    // {"predict", predict_command, "classify new images"},
+    // {"evaluate", evaluate_command, "report on an external labelled set"},
+    // {"explain", explain_command, "write Grad-CAM overlays"},
+    // {"export", export_command, "write a bundle to hand over"},
+
+    // {"studies", studies_command, "list or print the built-in studies"},
+    // {"weights", weights_command, "download a study's weights ahead of time"},
+};
+
+void print_help(std::ostream& out) {
+  out << "usage: consilium COMMAND [ARGUMENTS]\n\n"
+         "Trains, cross-validates and combines ensembles of chest X-ray classifiers.\n\n";
+  for (const auto& command : commands) out << std::format("  {:<10}{}\n", command.name, command.summary);
+  out << "\n'consilium COMMAND --help' lists a command's options.\n";
+}
+
+int dispatch(const Words& words) {
+  if (words.empty()) {
+    print_help(std::cerr);
+    return 2;
+  }
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    print_help(std::cout);
+    return 0;
+  }
+  if (words[0] == "--version") {
+    std::cout << "consilium " CONSILIUM_VERSION "\n";
+    return 0;
+  }
+  Words names;
+  for (const auto& command : commands) {
+    try {
+      if (command.name == words[0]) return command.run({words.begin() + 1, words.end()});
+    } catch (const HelpShown&) {
+      return 0;
+    }
+    names.push_back(command.name);
+  }
+  throw unknown_name("command", words[0], names);
+}
+
+}  // namespace
+}  // namespace consilium::launcher
+
+int main(int count, char** words) {
+  return consilium::exit_status_of([&] { return consilium::launcher::dispatch({words + 1, words + count}); });
+}
