@@ -1,0 +1,62 @@
+"""Leaves out the tests that cannot run on this machine, and says so at the end."""
+
+import os
+import shutil
+import urllib.error
+import urllib.request
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+import support
+
+LEFT_OUT = pytest.StashKey[Counter[str]]()
+
+
+def hub_answers() -> bool:
+    if os.environ.get("HF_HUB_OFFLINE", "0") not in ("", "0"):
+        return False
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+    try:
+        urllib.request.urlopen(f"{hub}/timm/resnet18.a1_in1k/resolve/main/config.json", timeout=20).close()
+    except (urllib.error.URLError, TimeoutError):
+        return False
+    return True
+
+
+def needs(config: pytest.Config) -> dict[str, tuple[Callable[[], object], str]]:
+    """For each mark: whether its tests can run here, and what they need."""
+    return {
+        "slow": (lambda: config.getoption("--slow"), "the option --slow"),
+        "real_data": (lambda: support.DATA.is_dir(), "real images in $CONSILIUM_TEST_DATA"),
+        "slurm": (lambda: os.geteuid() == 0 and support.has_slurm(), "Slurm's daemons, and root"),
+        "browser": (lambda: shutil.which("chromium"), "Chromium"),
+        "network": (hub_answers, "the Hugging Face hub"),
+        "gpu": (lambda: Path("/dev/nvidiactl").exists(), "an NVIDIA GPU"),
+    }
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[LEFT_OUT] = Counter()
+    for mark, (_, need) in needs(config).items():
+        config.addinivalue_line("markers", f"{mark}: needs {need}")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    for mark, (available, need) in needs(config).items():
+        marked = [item for item in items if item.get_closest_marker(mark)]
+        if marked and not available():
+            config.stash[LEFT_OUT][need] = len(marked)
+            config.hook.pytest_deselected(items=marked)
+            items[:] = [item for item in items if item not in marked]
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+    for need, count in config.stash[LEFT_OUT].items():
+        terminalreporter.write_line(f"left out: {count} tests that need {need}")
