@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace consilium::trainer {
@@ -74,6 +75,11 @@ std::vector<Parameter> parameters_of(const Graph& graph, const Node& node);
 
 /// Floating-point operations of one image's forward pass.
 double forward_flops(const Graph& graph);
+
+/// One line a node, with all that decides what the graph computes. Equal graphs give equal text.
+std::string describe(const Graph& graph);
+/// The inverse of describe(). Text that is no sound graph is an InputError.
+Graph parse_graph(std::string_view text);
 
 /// The last node named `layer` or lying under it ("layer4.0" covers "layer4.0.conv1").
 /// An unknown layer is an InputError that suggests the nearest.

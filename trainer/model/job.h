@@ -61,6 +61,7 @@ struct Recipe {
 /// Where a trunk's first values come from.
 struct TrunkWeights {
   /// A published state dict or, if `is_model`, a model file relative to the run folder. Empty: random.
+  /// read_state_dict() reads the first kind, and read_model() the second.
   std::string file;
   bool is_model = false;
   /// Equal for equal values: the file's digest, the key of the fit that makes it, or (seed, architecture).
