@@ -1,0 +1,220 @@
+"""What a careful PyTorch user would write for the studies in studies/, one (member, fold) after another.
+
+Pixels are decoded once and stay on the device, where whole batches are augmented. Networks are
+channels-last, run in bf16 where the hardware has it, and train with fused Adam. Frozen layers keep no
+gradients. The printed seconds leave out imports, decoding, warm-up and compilation. Weights are random.
+"""
+
+import argparse
+import json
+import math
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from PIL import Image
+from sklearn.model_selection import StratifiedKFold, train_test_split
+from torch import Tensor, nn
+from torch.nn import functional
+
+CLASSES = 3
+MAX_TURN = math.radians(15)
+MAX_SHIFT = 0.1
+#: Keeps freed tensors in the process, which makes glibc's allocator much faster for training.
+ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "8000000000", "MALLOC_TOP_PAD_": "268435456"}
+
+Fold = tuple[np.ndarray, ...]  # Training, validation and test rows.
+
+
+@dataclass(frozen=True)
+class Study:
+    size: tuple[int, int]
+    batch: int
+    members: Sequence[str]  # timm's names, joined by "+".
+
+    @property
+    def scoring_batch(self) -> int:
+        return max(self.batch, 32)
+
+
+STUDIES = {
+    "snapshot": Study((75, 100), 10, ["resnet50"]),
+    "fusion": Study(
+        (224, 224),
+        64,
+        ["legacy_xception", "vgg16", "vgg19", "legacy_xception+vgg16", "legacy_xception+vgg16+vgg19"],
+    ),
+    "finetune": Study((224, 224), 32, ["resnet18"]),
+}
+
+
+class JoinedMaps(nn.Module):
+    def __init__(self, member: str) -> None:
+        super().__init__()
+        self.backbones = nn.ModuleList(timm.create_model(name, num_classes=0) for name in member.split("+"))
+        self.values = 7 * 7 * sum(backbone.num_features for backbone in self.backbones)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return torch.cat([backbone.forward_features(images) for backbone in self.backbones], dim=1)
+
+
+def frozen_and_trained(study: str, member: str) -> tuple[nn.Module | None, nn.Module]:
+    if study == "fusion":
+        maps = JoinedMaps(member)
+        dense = nn.Linear(maps.values, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, CLASSES)
+        return maps, nn.Sequential(nn.Flatten(), *dense)
+    net = timm.create_model(member, num_classes=CLASSES)
+    if study == "finetune":
+        return None, net
+    stem = net.conv1, net.bn1, net.act1, net.maxpool
+    head = nn.Dropout(0.5), nn.Linear(2048, 128), nn.ReLU(), nn.Dropout(0.5), nn.Linear(128, CLASSES)
+    return (
+        nn.Sequential(*stem, net.layer1, net.layer2, net.layer3, net.layer4[0]),
+        nn.Sequential(*net.layer4[1:], net.global_pool, *head),
+    )
+
+
+def augmented(images: Tensor) -> Tensor:
+    count, _, height, width = images.shape
+    turn, across, down, side = torch.empty(4, count, device=images.device).uniform_(-1, 1)
+    turn, side = turn * MAX_TURN, side.sign()
+    cos, sin = turn.cos(), turn.sin()
+    first = cos * side, sin * (-height / width), across * (2 * MAX_SHIFT)
+    second = sin * side * (width / height), cos, down * (2 * MAX_SHIFT)
+    matrices = torch.stack(first + second, dim=1).view(count, 2, 3)
+    grid = functional.affine_grid(matrices, images.shape, align_corners=False)
+    return functional.grid_sample(images, grid, align_corners=False)
+
+
+class Images:
+    def __init__(self, folder: Path, size: tuple[int, int], device: str) -> None:
+        files = sorted(folder.glob("*/*.png"))
+        grey = [Image.open(file).convert("L").resize(size[::-1], Image.Resampling.BILINEAR) for file in files]
+        self.classes = np.unique([file.parent.name for file in files], return_inverse=True)[1]
+        self.pixels = torch.from_numpy(np.stack(grey)).unsqueeze(1).to(device)
+        self.labels = torch.from_numpy(self.classes).to(device)
+
+    def folds(self) -> Iterator[Fold]:
+        for rest, test in StratifiedKFold(5, shuffle=True, random_state=0).split(self.classes, self.classes):
+            yield *train_test_split(rest, test_size=0.1, stratify=self.classes[rest], random_state=0), test
+
+    def batches(self, rows: np.ndarray, batch: int, augment: bool) -> Iterator[tuple[Tensor, Tensor]]:
+        for chosen in torch.as_tensor(rows, device=self.pixels.device).split(batch):
+            grey = self.pixels[chosen] / 255
+            grey = (augmented(grey) if augment else grey).sub_(0.45).div_(0.225)
+            yield (
+                grey.expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last),
+                self.labels[chosen],
+            )
+
+
+class Learner:
+    """One member's network, which every fold trains afresh."""
+
+    def __init__(self, options: argparse.Namespace, member: str, images: Images) -> None:
+        self.options, self.study, self.images = options, STUDIES[options.study], images
+        frozen, trained = frozen_and_trained(options.study, member)
+        self.trained = trained.to(options.device, memory_format=torch.channels_last)
+        self.first_state = {name: value.clone() for name, value in trained.state_dict().items()}
+        self.front, self.back = nn.Identity(), self.trained
+        if frozen is not None:
+            self.front = frozen.to(options.device, memory_format=torch.channels_last).eval()
+            self.front.requires_grad_(False)
+        if options.compile:
+            self.compile(frozen is not None)
+
+    def compile(self, has_front: bool) -> None:
+        torch._inductor.config.freezing = True
+        torch._dynamo.config.recompile_limit = 64
+        on_gpu = self.options.device == "cuda"
+        if has_front:
+            self.front = torch.compile(self.front, mode="reduce-overhead" if on_gpu else None)
+        # Compiled training is no faster on a CPU.
+        if on_gpu:
+            self.back = torch.compile(self.back, mode="reduce-overhead")
+
+    def logits(self, batch: Tensor) -> Tensor:
+        with torch.autocast(self.options.device, torch.bfloat16, enabled=self.options.bf16):
+            with torch.no_grad():
+                features = self.front(batch)
+            return self.back(features)
+
+    def score(self, rows: np.ndarray) -> float:
+        self.trained.eval()
+        with torch.no_grad():
+            batches = self.images.batches(rows, self.study.scoring_batch, augment=False)
+            right = sum((self.logits(batch).argmax(1) == labels).sum() for batch, labels in batches)
+        return float(right) / len(rows)
+
+    def fit(self, fold: Fold, epochs: int) -> float:
+        training, validation, test = fold
+        self.trained.load_state_dict(self.first_state)
+        adam = torch.optim.Adam(self.trained.parameters(), lr=1e-3, fused=True)
+        for _ in range(epochs):
+            self.trained.train()
+            order = np.random.permutation(training)
+            for batch, labels in self.images.batches(order, self.study.batch, augment=True):
+                adam.zero_grad()
+                functional.cross_entropy(self.logits(batch), labels).backward()
+                adam.step()
+            self.score(validation)
+        return self.score(test)
+
+    def warm_up(self, folds: Sequence[Fold]) -> None:
+        """Meets every batch size of these folds: a whole batch and the remainder."""
+        sizes = self.study.batch, self.study.scoring_batch, self.study.scoring_batch
+        for fold in {tuple(map(len, fold)): fold for fold in folds}.values():
+            short = tuple(rows[: size + len(rows) % size] for rows, size in zip(fold, sizes, strict=True))
+            for _ in range(3 if self.options.device == "cuda" else 1):
+                self.fit(short, epochs=1)
+
+
+def process(rank: int, options: argparse.Namespace, ready: Any, results: Any) -> None:
+    torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) // options.procs))
+    torch.backends.cudnn.benchmark = True
+    study = STUDIES[options.study]
+    images = Images(options.images, study.size, options.device)
+    fits = [(member, fold) for member in study.members for fold in images.folds()][rank :: options.procs]
+    learners = {member: Learner(options, member, images) for member in dict(fits)}
+    for member, learner in learners.items():
+        learner.warm_up([fold for name, fold in fits if name == member])
+    ready.wait()
+    start = time.perf_counter()
+    accuracies = [learners[member].fit(fold, options.epochs) for member, fold in fits]
+    results.put((time.perf_counter() - start, accuracies))
+
+
+def has_bf16(device: str) -> bool:
+    flags = Path("/proc/cpuinfo").read_text()
+    return device == "cuda" or "avx512_bf16" in flags or "amx_bf16" in flags
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=STUDIES)
+    parser.add_argument("images", type=Path, help="three class folders of PNG files")
+    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--procs", type=int, default=1, help="processes that share the device")
+    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--device", choices=["cpu", "cuda"])
+    options = parser.parse_args()
+    options.device = options.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    options.bf16 = has_bf16(options.device)
+
+    os.environ.update(ALLOCATOR)
+    spawn = torch.multiprocessing.get_context("spawn")
+    results = spawn.SimpleQueue()
+    torch.multiprocessing.spawn(process, (options, spawn.Barrier(options.procs), results), options.procs)
+    parts = [results.get() for _ in range(options.procs)]
+    accuracy = float(np.mean([value for _, values in parts for value in values]))
+    print(json.dumps({"seconds": max(seconds for seconds, _ in parts), "accuracy": accuracy}))
+
+
+if __name__ == "__main__":
+    main()
