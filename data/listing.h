@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace consilium::data {
+
+struct ImageFile {
+  fs::path path;
+  std::string id;
+};
+
+/// Something that was not taken, and why.
+struct LeftOut {
+  std::string item;    ///< A file or a label row.
+  std::string reason;  ///< One of a few fixed phrases, to count by.
+  std::string detail;  ///< May be empty.
+};
+
+struct Listing {
+  std::vector<ImageFile> images;  ///< Sorted by id: the path below the folder.
+  std::vector<LeftOut> left_out;  ///< Masks, and files that are no images by name or by content.
+};
+
+/// Walks a folder and follows its links. Passes over hidden files, the litter of archives and file managers,
+/// and the stores and run folders inside it.
+Listing list_folder(const fs::path& folder);
+
+/// The images of the given files and folders. A folder's images have their path below it as id, and a file
+/// its name. Several arguments that would share an id get as much of their own path in front as tells them
+/// apart, and among several arguments a folder always gets its name. A missing path, or finding no image at
+/// all, is an InputError.
+std::vector<ImageFile> list_images(const std::vector<fs::path>& paths);
+
+}  // namespace consilium::data
