@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ensemble/calibration.h"
+#include "ensemble/combiner.h"
+#include "ensemble/options.h"
+
+namespace consilium::ensemble {
+
+struct FittedModel {
+  std::string name;
+  Role role = Role::member;
+  std::string repeats;
+  std::vector<Calibration> calibrations;  ///< One for each fold.
+  /// The rest is empty unless the model is an ensemble.
+  std::string method;
+  std::vector<std::string> members;
+  std::vector<Combiner> combiners;  ///< One for each fold.
+};
+
+/// An ensemble that could not be made.
+struct Incomplete {
+  std::string name;
+  std::vector<std::string> missing;
+};
+
+/// Everything that was chosen on validation rows. It holds no patient's data, so a bundle may carry it.
+struct Fitted {
+  std::vector<std::string> classes;
+  int folds = 0;
+  Options options;
+  std::vector<EnsembleSpec> specs;        ///< As asked for, with `final`.
+  std::vector<FittedModel> models;        ///< An ensemble comes after its members.
+  std::vector<std::string> best_members;  ///< In each fold, on validation. Empty without validation rows.
+  std::vector<Incomplete> incomplete;
+
+  /// An unknown or incomplete model is an InputError.
+  const FittedModel& model(std::string_view name) const;
+};
+
+/// Fits the ensembles, and `final` if no spec has that name, and appends them to `predictions.models`. Then
+/// fits every model's calibration. Each fold sees only its own validation rows.
+Fitted fit(Predictions& predictions, const std::vector<EnsembleSpec>& specs, const Options& options);
+
+/// The trained models that must be run to get `model` in a fold: itself, unless it is an ensemble.
+std::vector<std::string> needed_members(const Fitted& fitted, std::string_view model, int fold);
+
+/// Gives a needed member's probabilities in a fold.
+using MemberSource = std::function<Probabilities(const std::string& member, int fold)>;
+
+/// A model's probabilities for new images, in one fold or as the mean of all folds.
+Probabilities apply(const Fitted& fitted, std::string_view model, std::optional<int> fold,
+                    const MemberSource& source);
+
+/// One fold's calibration, or the folds' mean threshold and geometric mean temperature.
+Calibration calibration_of(const FittedModel& model, std::optional<int> fold);
+
+/// Versioned JSON in a run folder or a bundle.
+inline constexpr std::string_view fitted_file = "fitted.json";
+void write_fitted(const std::filesystem::path& folder, const Fitted& fitted);
+Fitted read_fitted(const std::filesystem::path& folder);
+
+}  // namespace consilium::ensemble

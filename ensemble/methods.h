@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/random.h"
+#include "ensemble/combiner.h"
+
+namespace consilium::ensemble {
+
+/// All that a method may see: one fold's validation rows.
+struct Validation {
+  MemberRows members;
+  std::vector<int> labels;
+  int classes = 0;
+  Key key;
+};
+
+struct Method {
+  std::string name;
+  Combiner (*fit)(const Validation&);
+  bool needs_validation;
+  std::string summary;  ///< Completes "The ensemble is ...".
+};
+
+/// average, vote, best, random-search, greedy, stack and search.
+const std::vector<Method>& methods();
+/// An unknown name is an InputError that suggests the nearest.
+const Method& method_named(std::string_view name);
+
+/// The member with the highest accuracy; of equal ones, that with the lowest log loss.
+size_t best_member(const Validation& validation);
+
+Combiner fit_random_search(const Validation& validation);
+Combiner fit_greedy(const Validation& validation);
+Combiner fit_stack(const Validation& validation);
+Combiner fit_search(const Validation& validation);
+
+}  // namespace consilium::ensemble
