@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "base/files.h"
+#include "cluster/outcome.h"
+
+namespace consilium::launcher {
+
+/// Call first in a command that trains. From then on Ctrl-C, SIGTERM and SIGUSR1 end the program with
+/// `cluster::stopped_status`: at once, or after a checkpoint while launch_workers() runs.
+/// Being one of several copies that srun or mpirun started is an InputError that gives the right command.
+void prepare_to_launch();
+
+/// The number of tasks in the Slurm allocation that this process runs in, if any: the default for `-n`.
+std::optional<int> allocated_workers();
+
+struct Launch {
+  fs::path work_file;
+  fs::path folder;  ///< The work's folder, whose RunLock the caller holds.
+  int workers = 1;
+  double frozen_seconds = 600;  ///< As in the work.
+  int restarts = 3;             ///< In a row, with no task finished between them.
+};
+
+/// Runs `consilium-worker train WORK_FILE` on that many workers and shows their progress on standard error.
+/// Starts them again after a killed or frozen rank, and leaves no process behind. Returns
+///  - done;
+///  - incomplete: some tasks failed alone, and the others are done;
+///  - stopped: by a signal. The user has been told how to resume: exit with `cluster::stopped_status`.
+/// A lasting error is thrown.
+cluster::Outcome launch_workers(const Launch& launch);
+
+}  // namespace consilium::launcher
