@@ -96,6 +96,7 @@ struct Fit {
   int positive = -1;          ///< A class to tell from the rest, as labels 1 and 0. -1: all classes.
   std::vector<int> needs;     ///< Earlier fits, in Job::fits, whose model files it reads.
   std::vector<Output> outputs;
+  int test_augment = 0;  ///< Augmented views that are averaged with the plain one in saved predictions.
   std::optional<NeuralFit> neural;  ///< Exactly one of these two is set.
   std::optional<ClassicalFit> classical;
 };
