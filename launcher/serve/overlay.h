@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "data/image.h"
+
+namespace consilium::launcher {
+
+/// A heat map: heat_side x heat_side values that cover the whole image, none negative.
+using Heat = std::vector<float>;
+
+/// The heat at the image's size, scaled so that its peak is 255.
+data::Image heat_image(const Heat& heat, int height, int width);
+
+/// The bytes of a PNG file: the image, coloured where it is hot.
+std::string overlay_png(const data::Image& image, const Heat& heat);
+
+/// Grad-CAM overlays by one network's model file, at its last feature maps: a PNG file's bytes for each
+/// image, at that image's size. `images` are as a store gives them, and `classes` holds the class to explain
+/// for each. Starts a worker on the CPU, so make one call for all the images.
+std::vector<std::string> grad_cam_overlays(const fs::path& model_file, std::span<const data::Image> images,
+                                           std::span<const int> classes);
+
+}  // namespace consilium::launcher
