@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+
 CLEAN = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "consilium" / "tidy"
 
 
@@ -41,7 +41,11 @@ def units_of(build: Path) -> dict[Path, Unit]:
 def fingerprint(unit: Unit) -> str:
     """Of all that decides the verdict, but not of where the checkout lies."""
     source = subprocess.run([*unit.command, "-E", "-fdirectives-only"], cwd=unit.build, capture_output=True)
-    settings = output_of("clang-tidy", "--version") + (ROOT / ".clang-tidy").read_text() + str(unit.command)
+    settings = (
+        output_of("clang-tidy", "--version")
+        + (unit.build.parent / ".clang-tidy").read_text()
+        + str(unit.command)
+    )
     text = settings.encode() + source.stdout + source.stderr
     return hashlib.sha256(text.replace(bytes(unit.build.parent), b"")).hexdigest()
 
