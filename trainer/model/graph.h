@@ -72,6 +72,8 @@ struct Parameter {
 
 /// A node's tensors: weight, then bias if any; for BatchNorm weight, bias, running_mean, running_var.
 std::vector<Parameter> parameters_of(const Graph& graph, const Node& node);
+/// Those of every node, in order.
+std::vector<Parameter> parameters_of(const Graph& graph);
 
 /// Floating-point operations of one image's forward pass.
 double forward_flops(const Graph& graph);

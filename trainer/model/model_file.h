@@ -28,4 +28,7 @@ void write_model(const fs::path& path, const ModelFile& model);
 /// The result's `weights` hold everything, the shared files' tensors too.
 ModelFile read_model(const fs::path& path);
 
+/// Whether write_model() wrote the file that `arrays` came from.
+bool is_model_file(const Arrays& arrays);
+
 }  // namespace consilium::trainer

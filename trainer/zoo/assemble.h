@@ -34,7 +34,8 @@ struct NetworkSpec {
 };
 
 /// The trunks keep their order. A lone backbone has no prefix; any other trunk's is "<name>.".
-/// Trunk::frozen takes in the nodes without parameters that directly follow the frozen layers.
+/// Trunk::frozen takes in the nodes without parameters that directly follow the frozen layers, unless more
+/// values would then cross the cut.
 /// A lone backbone with an average pool and nothing else names its classifier as timm does.
 /// A spec that cannot be built is an InputError.
 Network assemble(const NetworkSpec& spec);
