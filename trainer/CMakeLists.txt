@@ -1,1 +1,3 @@
 add_subdirectory(model)
+add_subdirectory(hub)
+add_subdirectory(classical)

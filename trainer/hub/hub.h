@@ -1,11 +1,10 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "base/files.h"
+#include "trainer/hub/download.h"
 #include "trainer/zoo/backbones.h"
 
 // trainer/model/state_dict.h checks and digests the files that these functions find.
@@ -15,14 +14,14 @@ namespace consilium::trainer {
 struct Hub {
   fs::path weights_folder;  ///< Comes first. May be empty.
   fs::path cache;           ///< In the layout of Hugging Face's own tools, which share it.
+  fs::path torch_cache;     ///< Where timm keeps the files that are not on the hub.
   std::string endpoint = "https://huggingface.co";
   std::string token;  ///< Goes to `endpoint` alone.
   bool offline = false;
-  /// Called during a download, first with no bytes done. `total` is 0 while unknown. May be empty.
-  std::function<void(const std::string& url, int64_t done, int64_t total)> progress;
+  DownloadProgress progress;
 };
 
-/// Reads HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_HUB_OFFLINE and HF_TOKEN.
+/// Reads HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_HUB_OFFLINE, HF_TOKEN and TORCH_HOME.
 /// A weights folder that is named but absent is not an error here.
 Hub hub_from_environment(const fs::path& weights_folder = {});
 

@@ -1,0 +1,42 @@
+#include "trainer/classical/features.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/error.h"
+
+namespace consilium::trainer {
+
+Features::Features(const ClassicalFit& settings, int height, int width)
+    : pixels_(settings.pixels), histogram_(settings.histogram) {
+  const auto margin = [&](int side) -> size_t {
+    return std::lround(side * (1.0 - settings.mask_centre) / 2);
+  };
+  const bool masked = settings.mask_centre > 0;
+  if (settings.mask_centre >= 1 || height < 1 || width < 1) throw InputError("mask_centre must be below 1");
+  const size_t top = margin(height), left = margin(width), columns = width;
+  for (size_t row = 0; row < static_cast<size_t>(height); ++row) {
+    if (masked && row >= top && row + top < static_cast<size_t>(height) && 2 * left < columns)
+      runs_.insert(runs_.end(), {{row * columns, left}, {(row + 1) * columns - left, left}});
+    else
+      runs_.push_back({row * columns, columns});
+  }
+  for (const Run& run : runs_) visible_ += run.length;
+  if (visible_ == 0 || size() == 0)
+    throw InputError(
+        "a classical model has no features: it needs pixels or a histogram, and pixels outside mask_centre");
+}
+
+void Features::extract(const uint8_t* image, uint8_t* into) const {
+  if (pixels_)
+    for (const Run& run : runs_) into = std::copy_n(image + run.start, run.length, into);
+  if (!histogram_) return;
+  std::array<uint32_t, levels> counts{};
+  for (const Run& run : runs_)
+    for (const uint8_t grey : std::span(image + run.start, run.length)) ++counts[grey];
+  const double scale = 255 / std::log1p(visible_);
+  for (const uint32_t count : counts) *into++ = static_cast<uint8_t>(std::lround(scale * std::log1p(count)));
+}
+
+}  // namespace consilium::trainer

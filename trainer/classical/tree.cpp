@@ -1,0 +1,160 @@
+#include "trainer/classical/tree.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <utility>
+
+namespace consilium::trainer {
+namespace {
+
+constexpr size_t levels = 256;
+
+/// A training row, and how often the bootstrap drew it. Limits on leaves and splits count it once.
+struct Draw {
+  uint32_t row;
+  int32_t label, weight;
+};
+
+struct Split {
+  int feature = -1, threshold = 0;
+  double purity =
+      0;  ///< Over both sides, the sum of squared class weights over their total. Gini's opposite.
+};
+
+std::vector<Draw> bootstrap(const std::vector<int>& labels, Key key) {
+  std::vector<int> weights(labels.size());
+  for (size_t i = 0; i < labels.size(); ++i) ++weights[key.with(i).below(labels.size())];
+  std::vector<Draw> draws;
+  for (uint32_t row = 0; row < labels.size(); ++row)
+    if (weights[row] > 0) draws.push_back({row, labels[row], weights[row]});
+  return draws;
+}
+
+/// Finds a node's best split. A feature has only 256 values, so counting them takes the place of sorting.
+class Splitter {
+ public:
+  Splitter(const Lesson& lesson, const uint8_t* columns)
+      : lesson_(lesson),
+        columns_(columns),
+        order_(lesson.samples.features),
+        weights_(levels * lesson.classes),
+        left_(lesson.classes) {
+    std::iota(order_.begin(), order_.end(), 0);
+  }
+
+  const uint8_t* column(size_t feature) const { return columns_ + feature * lesson_.samples.count; }
+
+  Split best_split(std::span<const Draw> draws, const std::vector<int64_t>& totals, Key key) {
+    const auto tries = static_cast<size_t>(std::sqrt(order_.size()));
+    const auto choose = [&](size_t i) {
+      std::swap(order_[i], order_[i + key.with(i).below(order_.size() - i)]);
+    };
+    Split best;
+    bool varies = false;
+    choose(0);
+    // Past the usual number only while every feature was constant, as in a black border.
+    for (size_t i = 0; i < order_.size() && (i < tries || !varies); ++i) {
+      if (i + 1 < order_.size()) {
+        choose(i + 1);
+        prefetch(draws, column(order_[i + 1]));
+      }
+      count(draws, column(order_[i]));
+      varies |= scan(order_[i], draws.size(), totals, best);
+    }
+    return best;
+  }
+
+ private:
+  static void prefetch(std::span<const Draw> draws, const uint8_t* values) {
+    const size_t step = draws.size() / 32 + 1;
+    for (size_t i = 0; i < draws.size(); i += step) __builtin_prefetch(values + draws[i].row);
+  }
+
+  void count(std::span<const Draw> draws, const uint8_t* values) {
+    const size_t classes = left_.size();
+    for (const Draw draw : draws) {
+      const size_t value = values[draw.row];
+      weights_[value * classes + draw.label] += draw.weight;
+      ++rows_[value];
+      present_[value / 64] |= uint64_t{1} << (value % 64);
+    }
+  }
+
+  /// Tries each threshold between the counted values, and clears the counts. Returns whether there is one.
+  bool scan(int feature, int64_t rows, const std::vector<int64_t>& totals, Split& best) {
+    std::ranges::fill(left_, 0);
+    const int64_t least = std::max(lesson_.settings.min_leaf, 1);
+    int64_t left_rows = 0;
+    int previous = -1, distinct = 0;
+    for (size_t word = 0; word < present_.size(); ++word) {
+      for (uint64_t bits = std::exchange(present_[word], 0); bits != 0; bits &= bits - 1, ++distinct) {
+        const int value = static_cast<int>(word * 64) + std::countr_zero(bits);
+        if (left_rows >= least && rows - left_rows >= least) {
+          const double found = purity(totals);
+          if (found > best.purity) best = {feature, (previous + value) / 2, found};
+        }
+        for (size_t c = 0; c < left_.size(); ++c)
+          left_[c] += std::exchange(weights_[value * left_.size() + c], 0);
+        left_rows += std::exchange(rows_[value], 0);
+        previous = value;
+      }
+    }
+    return distinct > 1;
+  }
+
+  double purity(const std::vector<int64_t>& totals) const {
+    int64_t left = 0, right = 0, left_squares = 0, right_squares = 0;
+    for (size_t c = 0; c < left_.size(); ++c) {
+      const int64_t rest = totals[c] - left_[c];
+      left += left_[c];
+      right += rest;
+      left_squares += left_[c] * left_[c];
+      right_squares += rest * rest;
+    }
+    return static_cast<double>(left_squares) / left + static_cast<double>(right_squares) / right;
+  }
+
+  const Lesson& lesson_;
+  const uint8_t* columns_;
+  std::vector<int> order_;        ///< The features, shuffled as far as a node needs.
+  std::vector<int32_t> weights_;  ///< For each value and class.
+  std::array<int32_t, levels> rows_{};
+  std::array<uint64_t, levels / 64> present_{};
+  std::vector<int64_t> left_;
+};
+
+}  // namespace
+
+Tree grow_tree(const Lesson& lesson, const uint8_t* columns, Key key) {
+  std::vector<Draw> sample = bootstrap(lesson.labels, key.with("bootstrap"));
+  Splitter splitter(lesson, columns);
+  const int64_t least_rows =
+      std::max<int64_t>(lesson.settings.min_split, int64_t{2} * lesson.settings.min_leaf);
+  Tree tree;
+  std::vector<std::span<Draw>> pending{sample};
+  for (size_t node = 0; node < pending.size(); ++node) {
+    const std::span<Draw> draws = pending[node];
+    std::vector<int64_t> totals(lesson.classes);
+    for (const Draw draw : draws) totals[draw.label] += draw.weight;
+    const int64_t total = std::reduce(totals.begin(), totals.end());
+    const bool may_split = std::ssize(draws) >= least_rows && std::ranges::max(totals) < total;
+    const Split split = may_split ? splitter.best_split(draws, totals, key.with(node)) : Split{};
+    if (split.feature < 0) {
+      tree.nodes.push_back({.next = static_cast<int32_t>(tree.shares.size() / lesson.classes)});
+      for (const int64_t weight : totals) tree.shares.push_back(static_cast<float>(weight) / total);
+      continue;
+    }
+    tree.nodes.push_back({split.feature, split.threshold, static_cast<int32_t>(pending.size())});
+    const uint8_t* values = splitter.column(split.feature);
+    const auto right =
+        std::ranges::stable_partition(draws, [&](Draw draw) { return values[draw.row] <= split.threshold; });
+    pending.insert(pending.end(), {draws.first(draws.size() - right.size()), draws.last(right.size())});
+  }
+  return tree;
+}
+
+}  // namespace consilium::trainer
