@@ -10,6 +10,10 @@ consilium_library(launcher SOURCES */*.cpp PUBLIC
   $<TARGET_NAME_IF_EXISTS:consilium_model>
 )
 
+# The ONNX writer calls only inline functions of protobuf.
+find_path(PROTOBUF_INCLUDE_DIR google/protobuf/wire_format_lite.h REQUIRED)
+target_include_directories(consilium_launcher SYSTEM PRIVATE ${PROTOBUF_INCLUDE_DIR})
+
 add_executable(consilium main.cpp)
 target_link_libraries(consilium PRIVATE consilium_launcher)
 install(TARGETS consilium)

@@ -6,11 +6,18 @@
 
 #include "base/files.h"
 #include "data/image.h"
+#include "launcher/serve/server.h"
 
 namespace consilium::launcher {
 
 /// A heat map: heat_side x heat_side values that cover the whole image, none negative.
 using Heat = std::vector<float>;
+
+/// One network's Grad-CAM for each image of an `explain` request.
+std::vector<Heat> ask_heat(const Server& server, trainer::Request request, const fs::path& model_file);
+
+/// Adds `heat`, scaled to that peak, to `sum`, which may be empty.
+void add_heat(Heat& sum, const Heat& heat, float peak);
 
 /// The heat at the image's size, scaled so that its peak is 255.
 data::Image heat_image(const Heat& heat, int height, int width);

@@ -5,8 +5,8 @@
 
 namespace consilium::trainer {
 
-/// Runs one of the worker's serving subcommands and returns its exit status. `words` starts with the
-/// subcommand's name. Needs no MPI, and opens the device itself.
+/// `consilium-worker serve`: answers the launcher's requests (trainer/model/channel.h) until it hangs up, and
+/// returns the exit status. `words` starts with the subcommand's name. Needs no MPI.
 int serve(const std::vector<std::string>& words);
 
 }  // namespace consilium::trainer

@@ -1,0 +1,29 @@
+#include <iostream>
+
+#include "launcher/commands/command.h"
+#include "launcher/commands/commands.h"
+#include "launcher/labels/label_options.h"
+#include "launcher/serve/evaluation.h"
+
+namespace consilium::launcher {
+
+int evaluate_command(const Words& words) {
+  Choice choice;
+  EvaluateOptions evaluation;
+  po::options_description options("options");
+  auto add = options.add_options();
+  add("data", po::value(&evaluation.data)->required()->value_name("DIR_OR_STORE"), "the labelled set");
+  add("output,o", po::value(&evaluation.output)->required()->value_name("DIR"), "where the results go");
+  add_model_options(options, choice);
+  add("by", po::value(&evaluation.by)->value_name("COLUMN"),
+      "results by a kept column, such as sex or age:40,60; repeatable");
+  add("no-report", po::bool_switch(&evaluation.no_report), "write no report.html");
+  add_device_options(options, choice);
+  add_label_options(options, evaluation.ingest);
+  const Words paths = parse(words, "evaluate RUN --data DIR_OR_STORE -o DIR", options, 1, 1);
+
+  std::cout << evaluate(open_trained(paths[0], choice), evaluation);
+  return 0;
+}
+
+}  // namespace consilium::launcher

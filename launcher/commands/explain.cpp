@@ -1,0 +1,32 @@
+#include <iostream>
+
+#include "launcher/commands/command.h"
+#include "launcher/commands/commands.h"
+#include "launcher/serve/explanation.h"
+
+namespace consilium::launcher {
+
+int explain_command(const Words& words) {
+  Choice choice;
+  ExplainOptions explanation;
+  bool skip_bad = false;
+  po::options_description options("options");
+  auto add = options.add_options();
+  add("output,o", po::value(&explanation.output)->required()->value_name("DIR"), "where the overlays go");
+  add_model_options(options, choice);
+  add("layer", po::value(&explanation.layer)->value_name("NAME"),
+      "such as layer3; default: the last feature maps");
+  add("class", po::value(&explanation.class_name)->value_name("NAME"),
+      "the class to explain; default: the predicted one");
+  add("maps", po::bool_switch(&explanation.maps), "also write the heat alone, as <id>.heat.png");
+  add("skip-bad", po::bool_switch(&skip_bad), "leave unreadable images out instead of stopping");
+  add_device_options(options, choice);
+  const Words paths = parse(words, "explain RUN IMAGE_OR_DIR... -o DIR", options, 2, SIZE_MAX);
+
+  const Trained trained = open_trained(paths[0], choice);
+  ImageFiles images({paths.begin() + 1, paths.end()}, trained.manifest.max_side, skip_bad);
+  std::cout << explain(trained, images, explanation);
+  return 0;
+}
+
+}  // namespace consilium::launcher

@@ -1,0 +1,35 @@
+#include "launcher/serve/image_files.h"
+
+#include <format>
+#include <iostream>
+
+#include "base/error.h"
+#include "data/decode.h"
+
+namespace consilium::launcher {
+
+ImageFiles::ImageFiles(const std::vector<fs::path>& paths, int max_side, bool skip_bad)
+    : files_(data::list_images(paths)), max_side_(max_side), skip_bad_(skip_bad), errors_(files_.size()) {}
+
+std::optional<data::Image> ImageFiles::load(size_t item) {
+  try {
+    data::Image image = data::decode_file(files_[item].path, max_side_);
+    if (skip_bad_ || bad_ == 0) return image;
+  } catch (const InputError& error) {
+    errors_[item] = error.what();
+    ++bad_;
+  }
+  return {};
+}
+
+void ImageFiles::report_bad() const {
+  if (bad_ == 0) return;
+  std::string text = std::format("cannot read {} of {} images:", bad_.load(), files_.size());
+  for (const std::string& error : errors_)
+    if (!error.empty()) text += "\n  " + error;
+  if (bad_ == files_.size()) throw InputError(text);
+  if (!skip_bad_) throw InputError(text + "\nMend them, or leave them out with --skip-bad.");
+  std::cerr << text << "\nThey are left out.\n";
+}
+
+}  // namespace consilium::launcher

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/image.h"
+#include "data/listing.h"
+
+namespace consilium::launcher {
+
+/// The images that a command line names, decoded as `ingest` would.
+class ImageFiles {
+ public:
+  /// `paths` are files and folders.
+  ImageFiles(const std::vector<fs::path>& paths, int max_side, bool skip_bad);
+
+  size_t size() const { return files_.size(); }
+  const data::ImageFile& operator[](size_t item) const { return files_[item]; }
+
+  /// Nothing for a bad file and, unless bad files are skipped, for every file after it, since the command
+  /// will fail. Safe from several threads for different items.
+  std::optional<data::Image> load(size_t item);
+  /// Names every bad file with its cause: on standard error if they are skipped and some file was good,
+  /// otherwise in an InputError.
+  void report_bad() const;
+
+ private:
+  std::vector<data::ImageFile> files_;
+  int max_side_;
+  bool skip_bad_;
+  std::vector<std::string> errors_;  ///< For each file.
+  std::atomic<size_t> bad_ = 0;
+};
+
+}  // namespace consilium::launcher

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "launcher/serve/image_files.h"
+#include "launcher/serve/trained.h"
+
+namespace consilium::launcher {
+
+struct Predicted {
+  std::string
+      table;  ///< CSV: id, prediction, p_<class>..., in_training_data and, if fitted, above_threshold.
+  std::string summary;  ///< Lines for the user.
+};
+
+/// With `calibrated`, the probabilities are scaled by the fitted temperature.
+Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated);
+
+}  // namespace consilium::launcher

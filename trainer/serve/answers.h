@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "trainer/engine/device.h"
+#include "trainer/model/channel.h"
+
+namespace consilium::trainer {
+
+/// The request's images from `first`, at most `count`: float32 [images, height, width, 1] in [0, 1].
+at::Tensor grey_images(const Request& request, int64_t first, int64_t count, const Device& device);
+
+std::string bytes_of_tensor(const at::Tensor& tensor);
+
+/// The bytes that Ask describes.
+std::string answer_predict(const Request& request, const Device& device);
+std::string answer_explain(const Request& request, const Device& device);
+
+}  // namespace consilium::trainer

@@ -1,0 +1,58 @@
+#include <ATen/ops/upsample_bilinear2d.h>
+#include <ATen/ops/zeros.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "trainer/engine/grad_cam.h"
+#include "trainer/model/model_file.h"
+#include "trainer/serve/answers.h"
+
+namespace consilium::trainer {
+namespace {
+
+/// The backward pass keeps its maps, so batches are small.
+constexpr int64_t batch = 8;
+
+bool is_map(const Node& node) { return node.shape.height * node.shape.width > 1; }
+
+/// The maps that become vectors: one for each backbone, or their fusion.
+std::set<int> last_maps(const Graph& graph) {
+  std::set<int> maps;
+  for (const Node& node : graph.nodes)
+    for (const int input : node.inputs)
+      if (!is_map(node) && is_map(graph.nodes[input])) maps.insert(input);
+  return maps;
+}
+
+std::set<int> nodes_to_explain(const Graph& graph, const std::string& layer) {
+  if (layer.empty()) return last_maps(graph);
+  const int node = find_layer(graph, layer);
+  if (!is_map(graph.nodes[node]))
+    throw InputError("the layer '" + layer + "' gives no map at this image size; name an earlier one");
+  return {node};
+}
+
+}  // namespace
+
+std::string answer_explain(const Request& request, const Device& device) {
+  const ModelFile model = read_model(request.models.at(0));
+  const Graph graph = join(model.network);
+  const Weights weights = to_weights(model.weights);
+  const std::set<int> nodes = nodes_to_explain(graph, request.layer);
+  std::string answer;
+  for (int64_t first = 0; first < std::ssize(request.classes); first += batch) {
+    const at::Tensor images = grey_images(request, first, batch, device);
+    const auto start = request.classes.begin() + first;
+    const std::vector<int> classes(start, start + images.size(0));
+    at::Tensor heat = at::zeros({images.size(0), 1, heat_side, heat_side});
+    for (const int node : nodes) {
+      const at::Tensor map = grad_cam(graph, weights, device, node, images, classes);
+      heat += at::upsample_bilinear2d(map.unsqueeze(1), {heat_side, heat_side}, false);
+    }
+    answer += bytes_of_tensor(heat);
+  }
+  return answer;
+}
+
+}  // namespace consilium::trainer
