@@ -21,13 +21,6 @@ size_t filled_width(CsvReader::Row row) {
   return width;
 }
 
-std::optional<double> parse_number(std::string_view text) {
-  double value = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (failure != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
-  return value;
-}
-
 std::string join_row(const std::vector<std::string>& cells, std::string (*quote)(std::string_view)) {
   std::string row;
   for (size_t i = 0; i < cells.size(); ++i) row += (i > 0 ? "," : "") + quote(cells[i]);
@@ -200,6 +193,13 @@ std::string csv_row(const std::vector<std::string>& cells) { return join_row(cel
 
 std::string spreadsheet_row(const std::vector<std::string>& cells) {
   return join_row(cells, spreadsheet_cell);
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  double value = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
+  return value;
 }
 
 bool same_name(std::string_view a, std::string_view b) {

@@ -86,6 +86,9 @@ std::string spreadsheet_cell(std::string_view text);
 std::string csv_row(const std::vector<std::string>& cells);
 std::string spreadsheet_row(const std::vector<std::string>& cells);
 
+/// The whole text as a finite number.
+std::optional<double> parse_number(std::string_view text);
+
 /// Whether two names are equal but for the case of ASCII letters.
 bool same_name(std::string_view a, std::string_view b);
 

@@ -30,4 +30,8 @@ using MemberRows = std::vector<const Probabilities*>;
 
 Probabilities combine(const Combiner& combiner, const MemberRows& members, int classes);
 
+void softmax(std::span<double> logits);
+/// Scales values to add up to 1.
+void normalise(std::span<double> values);
+
 }  // namespace consilium::ensemble

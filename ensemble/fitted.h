@@ -29,6 +29,9 @@ struct Incomplete {
   std::vector<std::string> missing;
 };
 
+/// One sentence that names what it lacks.
+std::string describe(const Incomplete& incomplete);
+
 /// Everything that was chosen on validation rows. It holds no patient's data, so a bundle may carry it.
 struct Fitted {
   std::vector<std::string> classes;

@@ -32,6 +32,7 @@ const Method& method_named(std::string_view name);
 /// The member with the highest accuracy; of equal ones, that with the lowest log loss.
 size_t best_member(const Validation& validation);
 
+Combiner fit_average(const Validation& validation);
 Combiner fit_random_search(const Validation& validation);
 Combiner fit_greedy(const Validation& validation);
 Combiner fit_stack(const Validation& validation);

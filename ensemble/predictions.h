@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <cmath>
 #include <span>
 #include <string>
 #include <string_view>
@@ -70,6 +70,11 @@ struct Predictions {
 
 /// The likeliest class of a row; of equal ones, the first.
 int top_class(const Probabilities& probabilities, size_t row, int classes);
+/// NaN if there are no rows.
+double accuracy_of(const Probabilities& probabilities, std::span<const int> labels, int classes);
+
+/// The logarithm of a probability that is first raised to 2^-52, as scikit-learn's log loss does.
+inline double safe_log(double probability) { return std::log(probability < 0x1p-52 ? 0x1p-52 : probability); }
 
 std::string role_name(Role role);
 Role role_named(std::string_view name);

@@ -26,7 +26,7 @@ const std::vector<Command> commands = {
     // {"submit", submit_command, "the same through Slurm"},
     // {"status", status_command, "show a run's progress and time left"},
 
-    // {"combine", combine_command, "make ensembles and a report from saved predictions"},
+    {"combine", combine_command, "make ensembles and a report from saved predictions"},
 
     // {"predict", predict_command, "classify new images"},
     // {"evaluate", evaluate_command, "report on an external labelled set"},

@@ -1,0 +1,1 @@
+consilium_library(report PUBLIC consilium_ensemble)

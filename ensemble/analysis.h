@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ensemble/bootstrap.h"
+#include "ensemble/fitted.h"
+#include "ensemble/significance.h"
+#include "ensemble/subgroups.h"
+
+namespace consilium::ensemble {
+
+struct ModelResult {
+  Estimate test;
+  double validation_accuracy = undefined;
+  /// Test images by label and prediction. An image that n folds score counts 1 / n in each.
+  std::vector<double> confusion;
+  /// Means over the folds after temperature scaling. Only log loss, Brier score and calibration error count.
+  Metrics calibrated;
+  /// Of the two-class decision at the fitted thresholds, in which class 1 is the positive one.
+  std::optional<Estimate> operating_point;
+};
+
+struct Comparison {
+  std::string model;
+  std::vector<Difference> differences;  ///< Accuracy first.
+  TTest t_test;                         ///< On each test image's probability of its true class.
+};
+
+/// How the means over folds vary between models that differ only by their seed.
+struct SeedSpread {
+  std::string name;
+  std::vector<std::string> models;
+  Metrics mean, deviation;
+};
+
+/// The headline model on a subgroup's test rows, pooled over the folds.
+struct SubgroupResult {
+  std::string column, value;
+  int images = 0, patients = 0;
+  Estimate test;
+  std::optional<Estimate> operating_point;
+};
+
+struct Analysis {
+  int images = 0, patients = 0;  ///< That have a test row.
+  bool repeated_tests = false;   ///< Whether several folds score one image.
+  size_t headline = 0;           ///< Indexes the models.
+  std::optional<size_t> control;
+  std::vector<ModelResult> models;     ///< In the order of the predictions.
+  std::vector<std::string> reference;  ///< What is compared with, in each fold. Empty: nothing is.
+  std::vector<Comparison> comparisons;
+  std::vector<SeedSpread> seeds;
+  std::vector<SubgroupResult> subgroups;
+};
+
+/// Scores the test rows of at least one model. It chooses nothing: `fitted` has a calibration for each of
+/// these models and folds.
+Analysis analyse(const Predictions& predictions, const Fitted& fitted);
+
+/// A model's test rows of all folds, one fold after another.
+Rows pooled_test_rows(const Predictions& predictions, const Model& model);
+
+}  // namespace consilium::ensemble

@@ -1,0 +1,206 @@
+#include "ensemble/fitted.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "ensemble/methods.h"
+
+namespace consilium::ensemble {
+namespace {
+
+void check_shapes(const Predictions& predictions) {
+  for (const Model& model : predictions.models) {
+    const size_t width = predictions.width(model);
+    bool whole = model.folds.size() == predictions.folds.size();
+    for (size_t k = 0; whole && k < model.folds.size(); ++k)
+      whole = model.folds[k].validation.size() == predictions.folds[k].validation.size() * width &&
+              model.folds[k].test.size() == predictions.folds[k].test.size() * width;
+    if (!whole) throw std::invalid_argument("the predictions of '" + model.name + "' do not match the folds");
+  }
+}
+
+// Appends `spec` to `ordered` after the ensembles that it contains.
+void order_after_members(const EnsembleSpec& spec, const std::vector<EnsembleSpec>& specs,
+                         std::vector<const EnsembleSpec*>& ordered, size_t depth = 0) {
+  if (std::ranges::count(ordered, &spec) > 0) return;
+  if (depth > specs.size()) throw InputError("ensemble '" + spec.name + "' contains itself");
+  for (const auto& member : spec.members)
+    if (const auto inner = std::ranges::find(specs, member, &EnsembleSpec::name); inner != specs.end())
+      order_after_members(*inner, specs, ordered, depth + 1);
+  ordered.push_back(&spec);
+}
+
+MemberRows rows_of(const Predictions& predictions, const std::vector<std::string>& members, size_t fold,
+                   Probabilities Scores::* split) {
+  MemberRows rows;
+  for (const auto& name : members) rows.push_back(&(predictions.find(name)->folds[fold].*split));
+  return rows;
+}
+
+Validation validation_of(const Predictions& predictions, const std::vector<std::string>& members, size_t fold,
+                         Key key) {
+  return {rows_of(predictions, members, fold, &Scores::validation),
+          predictions.labels(predictions.folds[fold].validation),
+          static_cast<int>(predictions.classes.size()), key.with(fold)};
+}
+
+const Method& usable_method(const Predictions& predictions, const FittedModel& ensemble) {
+  const Method& method = method_named(ensemble.method);
+  if (!method.needs_validation) return method;
+  for (size_t fold = 0; fold < predictions.folds.size(); ++fold) {
+    if (!predictions.folds[fold].validation.empty()) continue;
+    if (ensemble.members.size() == 1) return method_named("average");
+    throw InputError(std::format(
+        "fold {} has no validation rows, which method '{}' needs to fit ensemble '{}': weights chosen on "
+        "test "
+        "rows would flatter the result. Add rows whose split is 'validation', or use the method 'average' or "
+        "'vote'",
+        predictions.fold_name(fold), method.name, ensemble.name));
+  }
+  return method;
+}
+
+void add_ensemble(const EnsembleSpec& spec, Predictions& predictions, Fitted& fitted) {
+  if (predictions.find(spec.name)) throw InputError("two models are named '" + spec.name + "'");
+  FittedModel ensemble{.name = spec.name, .role = Role::ensemble, .method = spec.method};
+  ensemble.members = spec.members.empty() ? predictions.names_with(Role::member) : spec.members;
+  Incomplete incomplete{spec.name};
+  for (const auto& name : ensemble.members) {
+    const Model* member = predictions.find(name);
+    if (!member) incomplete.missing.push_back(name);
+    if (member && (member->role == Role::auxiliary || member->role == Role::control))
+      throw InputError(std::format("ensemble '{}' cannot contain the {} model '{}'", spec.name,
+                                   role_name(member->role), name));
+  }
+  if (!incomplete.missing.empty() || ensemble.members.empty()) return fitted.incomplete.push_back(incomplete);
+
+  const Method& method = usable_method(predictions, ensemble);
+  const Key key = Key(fitted.options.seed).with("ensemble").with(spec.name);
+  Model model{spec.name, Role::ensemble, std::vector<Scores>(fitted.folds)};
+  ensemble.combiners.resize(fitted.folds);
+  parallel_for(fitted.folds, [&](size_t fold) {
+    const Validation validation = validation_of(predictions, ensemble.members, fold, key);
+    const Combiner& combiner = ensemble.combiners[fold] = method.fit(validation);
+    const MemberRows test = rows_of(predictions, ensemble.members, fold, &Scores::test);
+    model.folds[fold] = {combine(combiner, validation.members, validation.classes),
+                         combine(combiner, test, validation.classes)};
+  });
+  predictions.models.push_back(std::move(model));
+  fitted.models.push_back(std::move(ensemble));
+}
+
+std::vector<Calibration> calibrate(const Predictions& predictions, const Model& model,
+                                   const Options& options) {
+  const int classes = predictions.width(model), positive = positive_class(options, predictions.classes);
+  std::vector<Calibration> calibrations;
+  for (size_t fold = 0; fold < predictions.folds.size(); ++fold) {
+    const Probabilities& rows = model.folds[fold].validation;
+    const std::vector<int> labels = predictions.labels(predictions.folds[fold].validation, model.target);
+    Calibration& calibration = calibrations.emplace_back(Calibration{fit_temperature(rows, labels, classes)});
+    if (positive >= 0 && model.role != Role::auxiliary)
+      calibration.threshold = fit_threshold(rows, labels, classes, positive, options.specificity);
+  }
+  return calibrations;
+}
+
+void check_fold(const Fitted& fitted, int fold) {
+  if (fold < 0 || fold >= fitted.folds)
+    throw InputError(std::format("there is no fold {}; the folds are 0 to {}", fold, fitted.folds - 1));
+}
+
+Probabilities apply_in_fold(const Fitted& fitted, const FittedModel& model, int fold,
+                            const MemberSource& source) {
+  if (model.role != Role::ensemble) return source(model.name, fold);
+  std::vector<Probabilities> held(model.members.size());
+  MemberRows rows;
+  for (size_t m = 0; m < held.size(); ++m) {
+    if (model.combiners[fold].uses(m))
+      held[m] = apply_in_fold(fitted, fitted.model(model.members[m]), fold, source);
+    rows.push_back(&held[m]);
+  }
+  return combine(model.combiners[fold], rows, fitted.classes.size());
+}
+
+}  // namespace
+
+const FittedModel& Fitted::model(std::string_view name) const {
+  std::vector<std::string> names;
+  for (const FittedModel& model : models) {
+    if (model.name == name) return model;
+    names.push_back(model.name);
+  }
+  if (const auto found = std::ranges::find(incomplete, name, &Incomplete::name); found != incomplete.end())
+    throw InputError(describe(*found));
+  throw unknown_name("model", name, names);
+}
+
+std::string describe(const Incomplete& incomplete) {
+  std::string missing;
+  for (const auto& name : incomplete.missing) missing += (missing.empty() ? "'" : ", '") + name + "'";
+  return std::format("Ensemble '{}' is incomplete: there are no predictions from {}.", incomplete.name,
+                     missing.empty() ? "any member" : missing);
+}
+
+Fitted fit(Predictions& predictions, const std::vector<EnsembleSpec>& specs, const Options& options) {
+  check(options, predictions.classes, predictions.columns);
+  check_shapes(predictions);
+  Fitted fitted{predictions.classes, static_cast<int>(predictions.folds.size()), options, specs};
+  if (std::ranges::count(specs, final_name, &EnsembleSpec::name) == 0)
+    fitted.specs.push_back({std::string(final_name)});
+  for (const Model& model : predictions.models)
+    fitted.models.push_back({model.name, model.role, model.repeats});
+
+  std::vector<const EnsembleSpec*> ordered;
+  for (const auto& spec : fitted.specs) order_after_members(spec, fitted.specs, ordered);
+  for (const EnsembleSpec* spec : ordered) add_ensemble(*spec, predictions, fitted);
+
+  parallel_for(fitted.models.size(), [&](size_t m) {
+    fitted.models[m].calibrations = calibrate(predictions, predictions.models[m], options);
+  });
+  const auto members = predictions.names_with(Role::member);
+  if (predictions.has_validation() && !members.empty())
+    for (int fold = 0; fold < fitted.folds; ++fold)
+      fitted.best_members.push_back(members[best_member(validation_of(predictions, members, fold, Key()))]);
+  return fitted;
+}
+
+std::vector<std::string> needed_members(const Fitted& fitted, std::string_view model, int fold) {
+  check_fold(fitted, fold);
+  const FittedModel& found = fitted.model(model);
+  if (found.role != Role::ensemble) return {found.name};
+  std::set<std::string> needed;
+  for (size_t m = 0; m < found.members.size(); ++m)
+    if (found.combiners[fold].uses(m))
+      for (const auto& name : needed_members(fitted, found.members[m], fold)) needed.insert(name);
+  return {needed.begin(), needed.end()};
+}
+
+Probabilities apply(const Fitted& fitted, std::string_view model, std::optional<int> fold,
+                    const MemberSource& source) {
+  if (fold) check_fold(fitted, *fold);
+  Probabilities sum = apply_in_fold(fitted, fitted.model(model), fold.value_or(0), source);
+  if (fold) return sum;
+  for (int k = 1; k < fitted.folds; ++k)
+    std::ranges::transform(sum, apply_in_fold(fitted, fitted.model(model), k, source), sum.begin(),
+                           std::plus());
+  for (double& probability : sum) probability /= fitted.folds;
+  return sum;
+}
+
+Calibration calibration_of(const FittedModel& model, std::optional<int> fold) {
+  if (fold) return model.calibrations.at(*fold);
+  double logs = 0, thresholds = 0, with_threshold = 0;
+  for (const Calibration& calibration : model.calibrations) {
+    logs += std::log(calibration.temperature);
+    thresholds += calibration.threshold.value_or(0);
+    with_threshold += calibration.threshold ? 1 : 0;
+  }
+  Calibration mean{std::exp(logs / model.calibrations.size())};
+  if (with_threshold > 0) mean.threshold = thresholds / with_threshold;
+  return mean;
+}
+
+}  // namespace consilium::ensemble

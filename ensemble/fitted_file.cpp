@@ -1,0 +1,85 @@
+#include <algorithm>
+#include <format>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "ensemble/fitted.h"
+
+namespace consilium::ensemble {
+
+using nlohmann::json;
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Rule,
+                             {{Rule::weighted, "weighted"}, {Rule::vote, "vote"}, {Rule::stack, "stack"}})
+
+void to_json(json& out, Role role) { out = role_name(role); }
+void from_json(const json& in, Role& role) { role = role_named(in.get<std::string>()); }
+
+void to_json(json& out, const Calibration& calibration) {
+  out = {{"temperature", calibration.temperature}};
+  if (calibration.threshold) out["threshold"] = *calibration.threshold;
+}
+
+void from_json(const json& in, Calibration& calibration) {
+  calibration.temperature = in.at("temperature");
+  if (in.contains("threshold")) calibration.threshold = in["threshold"].get<double>();
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Combiner, rule, weights, bias)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnsembleSpec, name, members, method)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, seed, resamples, positive, specificity, by, against, headline)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FittedModel, name, role, repeats, calibrations, method, members, combiners)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Incomplete, name, missing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fitted, classes, folds, options, specs, models, best_members, incomplete)
+
+namespace {
+
+constexpr int format_version = 1;
+
+bool fits(const Combiner& combiner, size_t members, size_t classes) {
+  if (combiner.rule == Rule::weighted)
+    return combiner.weights.size() == members && std::ranges::count(combiner.weights, 0.0) < members;
+  return combiner.rule == Rule::vote ||
+         (combiner.weights.size() == classes * members * classes && combiner.bias.size() == classes);
+}
+
+bool is_whole(const Fitted& fitted) {
+  std::vector<std::string> earlier;
+  for (const FittedModel& model : fitted.models) {
+    if (model.calibrations.size() != fitted.folds) return false;
+    if (model.role == Role::ensemble && (model.members.empty() || model.combiners.size() != fitted.folds))
+      return false;
+    for (const auto& member : model.members)
+      if (std::ranges::count(earlier, member) == 0) return false;
+    for (const Combiner& combiner : model.combiners)
+      if (!fits(combiner, model.members.size(), fitted.classes.size())) return false;
+    earlier.push_back(model.name);
+  }
+  return fitted.folds > 0 && (fitted.best_members.empty() || fitted.best_members.size() == fitted.folds);
+}
+
+}  // namespace
+
+void write_fitted(const fs::path& folder, const Fitted& fitted) {
+  json document = fitted;
+  document["format"] = format_version;
+  write_file(folder / fitted_file, document.dump(1, ' ', false, json::error_handler_t::replace) + "\n");
+}
+
+Fitted read_fitted(const fs::path& folder) {
+  const fs::path path = folder / fitted_file;
+  try {
+    const json document = json::parse(read_file(path));
+    if (const int format = document.at("format"); format > format_version)
+      throw InputError(std::format("{} has format {}, and this version reads up to {}; use a newer consilium",
+                                   path.string(), format, format_version));
+    auto fitted = document.get<Fitted>();
+    if (!is_whole(fitted)) throw InputError(path.string() + " is damaged: its models and folds do not agree");
+    return fitted;
+  } catch (const json::exception& error) {
+    throw InputError(path.string() + " is damaged: " + error.what());
+  }
+}
+
+}  // namespace consilium::ensemble

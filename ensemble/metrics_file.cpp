@@ -1,0 +1,140 @@
+#include "ensemble/metrics_file.h"
+
+#include <nlohmann/json.hpp>
+
+namespace consilium::ensemble {
+namespace {
+
+using Json = nlohmann::ordered_json;
+// Names and positions of metrics. JSON shows an undefined one as null.
+using Selection = std::vector<std::pair<std::string, size_t>>;
+
+constexpr int format_version = 1;
+
+Selection whole_problem() {
+  Selection selection;
+  for (size_t m = 0; m < metric_count(0); ++m) selection.emplace_back(metric_name(m), m);
+  return selection;
+}
+
+Selection one_class(int label) {
+  Selection selection;
+  for (size_t m = 0; m < binary_names.size(); ++m)
+    selection.emplace_back(binary_names[m], at(static_cast<Binary>(m), label));
+  return selection;
+}
+
+const Selection decision = {{"sensitivity", at(Binary::recall, 1)},
+                            {"specificity", at(Binary::specificity, 1)},
+                            {"ppv", at(Binary::precision, 1)},
+                            {"npv", at(Binary::precision, 0)}};
+const Selection losses = {
+    {"log_loss", at(Overall::log_loss)}, {"brier", at(Overall::brier)}, {"ece", at(Overall::ece)}};
+
+Json values(const Metrics& metrics, const Selection& selection) {
+  Json out;
+  for (const auto& [name, position] : selection) out[name] = metrics[position];
+  return out;
+}
+
+Json bounds(const Interval& interval) {
+  return std::isnan(interval.low) ? Json() : Json::array({interval.low, interval.high});
+}
+
+Json estimated(const Estimate& estimate, const Selection& selection) {
+  Json out = values(estimate.mean, selection);
+  out["sd"] = values(estimate.deviation, selection);
+  for (const auto& [name, position] : selection) out["interval"][name] = bounds(estimate.intervals[position]);
+  return out;
+}
+
+Json with_classes(const Estimate& estimate, const std::vector<std::string>& classes) {
+  Json out = estimated(estimate, whole_problem());
+  for (int k = 0; k < classes.size(); ++k) out["classes"][classes[k]] = estimated(estimate, one_class(k));
+  return out;
+}
+
+Json model_json(const Predictions& predictions, const Model& model, const FittedModel& fitted,
+                const ModelResult& result) {
+  const bool auxiliary = model.role == Role::auxiliary;
+  const std::string target = auxiliary ? predictions.classes[model.target] : "";
+  const auto classes = auxiliary ? std::vector{"not " + target, target} : predictions.classes;
+  Json out = {{"role", role_name(model.role)}};
+  if (auxiliary) out["target"] = target;
+  if (model.role == Role::ensemble) out.update({{"method", fitted.method}, {"members", fitted.members}});
+  out.update(with_classes(result.test, classes));
+  for (auto row = result.confusion.begin(); row != result.confusion.end(); row += classes.size())
+    out["confusion"].push_back(std::vector(row, row + classes.size()));
+  out["validation_accuracy"] = result.validation_accuracy;
+  out["calibrated"] = values(result.calibrated, losses);
+  if (result.operating_point) out["operating_point"] = estimated(*result.operating_point, decision);
+  for (size_t k = 0; k < predictions.folds.size(); ++k) {
+    Json fold = {{"fold", predictions.fold_name(k)}, {"temperature", fitted.calibrations[k].temperature}};
+    if (const auto threshold = fitted.calibrations[k].threshold) fold["threshold"] = *threshold;
+    fold.update(values(result.test.folds[k], whole_problem()));
+    out["folds"].push_back(std::move(fold));
+  }
+  return out;
+}
+
+Json comparison_json(const Comparison& comparison) {
+  Json out;
+  for (const Difference& difference : comparison.differences)
+    out[metric_name(difference.metric)] = {{"difference", difference.value},
+                                           {"interval", bounds(difference.interval)},
+                                           {"p", difference.p},
+                                           {"p_holm", difference.p_holm}};
+  const TTest& test = comparison.t_test;
+  out["t_test"] = {{"mean", test.mean},
+                   {"reference_mean", test.reference_mean},
+                   {"t", test.t},
+                   {"p", test.p},
+                   {"p_holm", test.p_holm}};
+  return out;
+}
+
+Json subgroup_json(const SubgroupResult& subgroup, const std::vector<std::string>& classes) {
+  Json out = {{"images", subgroup.images}, {"patients", subgroup.patients}};
+  out.update(with_classes(subgroup.test, classes));
+  if (subgroup.operating_point) out["operating_point"] = estimated(*subgroup.operating_point, decision);
+  return out;
+}
+
+}  // namespace
+
+std::string metrics_json(const Predictions& predictions, const Fitted& fitted, const Analysis& analysis,
+                         const std::vector<std::string>& notes) {
+  Json out = {{"format", format_version},
+              {"headline", predictions.models[analysis.headline].name},
+              {"classes", predictions.classes},
+              {"folds", predictions.folds.size()},
+              {"images", analysis.images},
+              {"patients", analysis.patients},
+              {"resamples", fitted.options.resamples},
+              {"notes", notes}};
+  if (const int positive = positive_class(fitted.options, predictions.classes); positive >= 0)
+    out["operating_point"] = {{"positive", predictions.classes[positive]},
+                              {"specificity", fitted.options.specificity}};
+  for (const char* part : {"incomplete", "models", "auxiliary", "comparisons", "seeds", "subgroups"})
+    out[part] = Json::object();
+  for (const Incomplete& incomplete : fitted.incomplete)
+    out["incomplete"][incomplete.name] = incomplete.missing;
+  for (size_t m = 0; m < predictions.models.size(); ++m) {
+    const Model& model = predictions.models[m];
+    out[model.role == Role::auxiliary ? "auxiliary" : "models"][model.name] =
+        model_json(predictions, model, fitted.model(model.name), analysis.models[m]);
+  }
+  for (const Comparison& comparison : analysis.comparisons) {
+    Json& entry = out["comparisons"][comparison.model] = comparison_json(comparison);
+    entry["reference"] = analysis.reference;
+  }
+  for (const SeedSpread& spread : analysis.seeds)
+    out["seeds"][spread.name] = {{"models", spread.models},
+                                 {"mean", values(spread.mean, whole_problem())},
+                                 {"sd", values(spread.deviation, whole_problem())}};
+  for (const SubgroupResult& subgroup : analysis.subgroups)
+    out["subgroups"][subgroup.column][subgroup.value] = subgroup_json(subgroup, predictions.classes);
+  return out.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace consilium::ensemble

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "ensemble/options.h"
+#include "ensemble/predictions.h"
+
+namespace consilium::ensemble {
+
+inline constexpr std::string_view predictions_file = "predictions.csv";
+/// The rows of auxiliary models: model, fold, split, id, label, target, p.
+inline constexpr std::string_view auxiliary_file = "auxiliary.csv";
+/// Each image's id, group and kept columns.
+inline constexpr std::string_view images_file = "images.csv";
+
+/// Writes predictions.csv, and the other two files if they would say anything.
+void write_predictions(const std::filesystem::path& folder, const Predictions& predictions);
+
+/// Reads a table in the form of predictions.csv, from any tool. A column named group or patient gives the
+/// patients, and further columns are kept. Every model is a member. Training rows are passed over.
+/// Anything doubtful, such as a model that lacks rows which the others have, is an InputError.
+Predictions read_predictions(const std::filesystem::path& file);
+
+/// What `combine` starts from.
+struct Saved {
+  Predictions predictions;  ///< Without ensembles.
+  std::vector<EnsembleSpec> ensembles;
+  Options options;
+  std::vector<std::string> notes;
+};
+
+/// Reads a folder of results, or a table. With a folder's predictions.csv come its patients, kept columns,
+/// roles, ensembles and options. A table's `final` is left out, to be made again.
+Saved read_saved(const std::filesystem::path& folder_or_file);
+
+}  // namespace consilium::ensemble

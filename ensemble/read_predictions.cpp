@@ -1,0 +1,236 @@
+#include <algorithm>
+#include <format>
+#include <map>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+#include "base/csv.h"
+#include "ensemble/prediction_files.h"
+
+namespace consilium::ensemble {
+namespace {
+
+constexpr size_t most_classes = 200, most_models = 2000, most_folds = 1000;
+
+enum Split { validation, test, train };
+constexpr std::array<std::string_view, 2> split_names = {"validation", "test"};
+constexpr std::pair<std::string_view, Split> split_spellings[] = {
+    {"test", test},      {"validation", validation}, {"val", validation}, {"valid", validation},
+    {"dev", validation}, {"testing", test},          {"train", train},    {"training", train}};
+
+// Numbers names in the order in which they first appear.
+class Numbering {
+ public:
+  int operator()(std::string_view name) {
+    // Rows mostly repeat the last name, or follow the order of an earlier model's rows.
+    for (const size_t guess : {last_, last_ + 1})
+      if (guess < names.size() && names[guess] == name) return last_ = guess;
+    const auto [entry, added] = numbers_.try_emplace(std::string(name), names.size());
+    if (added) names.emplace_back(name);
+    return last_ = entry->second;
+  }
+
+  std::vector<std::string> names;
+
+ private:
+  std::unordered_map<std::string, size_t> numbers_;
+  size_t last_ = 0;
+};
+
+// One model's rows in one fold and split, as the file has them.
+struct Block {
+  std::vector<int> images;
+  Probabilities probabilities;
+};
+
+bool is_header(CsvReader::Row row) {
+  return std::ranges::count_if(
+             row, [](auto cell) { return same_name(cell, "id") || same_name(cell, "model"); }) > 1;
+}
+
+class TableReader {
+ public:
+  explicit TableReader(const fs::path& path) : path_(path), csv_(path, is_header) { find_columns(); }
+
+  Predictions read() {
+    while (csv_.next()) read_row();
+    if (blocks_.empty()) throw failure("there are no validation or test rows");
+    std::vector<int> order(folds_.names.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](int k) { return std::pair(folds_.names[k].size(), folds_.names[k]); });
+    for (const auto& name : models_.names) result_.models.push_back({name});
+    for (const int fold : order) gather_fold(fold);
+    drop_varying_columns();
+    return std::move(result_);
+  }
+
+ private:
+  InputError failure(const std::string& cause) const { return InputError(path_.string() + ": " + cause); }
+
+  void find_columns() {
+    model_ = csv_.column("model");
+    split_ = csv_.column("split");
+    id_ = csv_.column("id");
+    label_ = csv_.column("label");
+    fold_ = csv_.find("fold");
+    for (const auto* name : {"group", "patient", "patient_id", "patientid", "patient id"})
+      if (!group_) group_ = csv_.find(name);
+    const std::vector<std::optional<size_t>> known = {model_, split_, id_, label_, fold_, group_};
+    for (size_t c = 0; c < csv_.header().size(); ++c) {
+      const std::string& name = csv_.header()[c];
+      if (name.empty()) continue;
+      if (std::ranges::count(csv_.header(), name) > 1) throw failure("two columns are named '" + name + "'");
+      if (std::ranges::count(known, c) > 0) continue;
+      const bool probability = name.size() > 2 && same_name(name.substr(0, 2), "p_");
+      (probability ? probabilities_ : kept_).push_back(c);
+      (probability ? result_.classes : result_.columns).push_back(probability ? name.substr(2) : name);
+    }
+    varies_.resize(kept_.size());
+    if (probabilities_.size() < 2 || probabilities_.size() > most_classes)
+      throw failure(std::format("it needs a column p_<class> for each of 2 to {} classes, and has {}",
+                                most_classes, probabilities_.size()));
+  }
+
+  std::string_view filled(size_t column) const {
+    if (csv_[column].empty()) throw csv_.error("the cell in column '" + csv_.header()[column] + "' is empty");
+    return csv_[column];
+  }
+
+  Split read_split() const {
+    for (const auto& [spelling, split] : split_spellings)
+      if (same_name(csv_[split_], spelling)) return split;
+    throw csv_.error(std::format("the split '{}' is not train, validation or test", csv_[split_]));
+  }
+
+  int read_label() const {
+    const auto& classes = result_.classes;
+    const std::string_view label = filled(label_);
+    auto found = std::ranges::find(classes, label);
+    if (found == classes.end())
+      found = std::ranges::find_if(classes, [&](const auto& name) { return same_name(name, label); });
+    if (found == classes.end())
+      throw csv_.error(
+          std::format("the label '{0}' has no column p_{0}; labels are class names such as '{1}'", label,
+                      classes.front()));
+    return found - classes.begin();
+  }
+
+  int read_image() {
+    const int index = ids_(filled(id_)), label = read_label();
+    const std::string_view group = group_ ? csv_[*group_] : "";
+    if (index == result_.images.size()) {
+      Image& image = result_.images.emplace_back(Image{ids_.names[index], label, std::string(group)});
+      for (const size_t column : kept_) image.values.emplace_back(csv_[column]);
+    }
+    const Image& image = result_.images[index];
+    if (image.label != label || image.group != group)
+      throw csv_.error(
+          std::format("image '{}' has another {} on an earlier row; an id must name one image in all "
+                      "folds and splits",
+                      image.id, image.label != label ? "label" : "patient"));
+    for (size_t c = 0; c < kept_.size(); ++c)
+      if (image.values[c] != csv_[kept_[c]]) varies_[c] = true;
+    return index;
+  }
+
+  void read_probabilities(Probabilities& into) const {
+    double sum = 0;
+    for (const size_t column : probabilities_) {
+      const double value = csv_.number(column);
+      if (value < 0 || value > 1 + 1e-6)
+        throw csv_.error(
+            std::format("{} in column '{}' is no probability: give values from 0 to 1, not logits "
+                        "or percentages",
+                        csv_[column], csv_.header()[column]));
+      sum += into.emplace_back(std::min(value, 1.0));
+    }
+    // Allows for values that were rounded to two decimals.
+    if (std::abs(sum - 1) > std::min(0.0051 * probabilities_.size(), 0.1))
+      throw csv_.error(std::format("the probabilities add up to {:.4g}, not 1", sum));
+  }
+
+  void read_row() {
+    // Files that were joined end to end repeat their header.
+    if (csv_[split_] == csv_.header()[split_]) return;
+    const Split split = read_split();
+    if (split == train) return;
+    const int model = models_(filled(model_)), fold = folds_(fold_ ? filled(*fold_) : "0");
+    if (model >= most_models || fold >= most_folds)
+      throw csv_.error(std::format("the limits are {} models and {} folds", most_models, most_folds));
+    Block& block = blocks_[{fold, split, model}];
+    block.images.push_back(read_image());
+    read_probabilities(block.probabilities);
+  }
+
+  // Puts every model's rows in the order of the ids, and returns those images.
+  std::vector<int> gather_split(int fold, Split split) {
+    std::vector<int> images, position(result_.images.size(), -1);
+    for (int model = 0; model < result_.models.size(); ++model)
+      for (const int image : blocks_[{fold, split, model}].images)
+        if (std::exchange(position[image], 0) < 0) images.push_back(image);
+    std::ranges::sort(images, {}, [&](int image) { return std::string_view(ids_.names[image]); });
+    for (size_t row = 0; row < images.size(); ++row) position[images[row]] = row;
+
+    const size_t classes = result_.classes.size();
+    for (int m = 0; m < result_.models.size(); ++m) {
+      const Block block = std::move(blocks_[{fold, split, m}]);
+      Scores& scores = result_.models[m].folds.back();
+      Probabilities& ordered = split == test ? scores.test : scores.validation;
+      ordered.resize(images.size() * classes);
+      std::vector<int> seen(images.size());
+      for (size_t row = 0; row < block.images.size(); ++row) {
+        const int place = position[block.images[row]];
+        ++seen[place];
+        std::copy_n(&block.probabilities[row * classes], classes, &ordered[place * classes]);
+      }
+      if (const auto odd = std::ranges::find_if(seen, [](int rows) { return rows != 1; }); odd != seen.end())
+        throw failure(
+            std::format("model '{}' has {} {} rows for image '{}' in fold {}; every model needs exactly "
+                        "one for each of the fold's images",
+                        models_.names[m], *odd == 0 ? "no" : std::to_string(*odd), split_names[split],
+                        ids_.names[images[odd - seen.begin()]], folds_.names[fold]));
+    }
+    return images;
+  }
+
+  void gather_fold(int number) {
+    for (Model& model : result_.models) model.folds.emplace_back();
+    const Fold& fold = result_.folds.emplace_back(
+        Fold{gather_split(number, validation), gather_split(number, test), folds_.names[number]});
+    if (fold.test.empty()) throw failure("fold " + fold.name + " has no test rows");
+    std::vector<bool> tested(result_.images.size());
+    for (const int image : fold.test) tested[image] = true;
+    for (const int image : fold.validation)
+      if (tested[image])
+        throw failure(
+            std::format("image '{}' is both a validation and a test row of fold {}, so weights would be "
+                        "chosen on test data",
+                        ids_.names[image], fold.name));
+  }
+
+  // A column such as "prediction" describes a row, not an image.
+  void drop_varying_columns() {
+    for (size_t c = kept_.size(); c-- > 0;) {
+      if (!varies_[c]) continue;
+      result_.columns.erase(result_.columns.begin() + c);
+      for (Image& image : result_.images) image.values.erase(image.values.begin() + c);
+    }
+  }
+
+  fs::path path_;
+  CsvReader csv_;
+  size_t model_ = 0, split_ = 0, id_ = 0, label_ = 0;
+  std::optional<size_t> fold_, group_;
+  std::vector<size_t> probabilities_, kept_;
+  std::vector<bool> varies_;
+  Numbering models_, folds_, ids_;
+  std::map<std::tuple<int, Split, int>, Block> blocks_;
+  Predictions result_;
+};
+
+}  // namespace
+
+Predictions read_predictions(const fs::path& file) { return TableReader(file).read(); }
+
+}  // namespace consilium::ensemble

@@ -1,0 +1,92 @@
+#include "report/publish.h"
+
+#include <future>
+#include <sstream>
+#include <utility>
+
+#include "base/files.h"
+#include "ensemble/metrics_file.h"
+#include "ensemble/prediction_files.h"
+#include "report/sentences.h"
+#include "report/tables.h"
+
+namespace consilium::report {
+namespace {
+
+using namespace ensemble;
+
+std::string wrapped(const std::string& paragraph) {
+  constexpr size_t width = 100;
+  std::istringstream words(paragraph);
+  std::string text, line;
+  for (std::string word; words >> word;) {
+    if (!line.empty() && line.size() + word.size() >= width) text += std::exchange(line, {}) + "\n";
+    line += (line.empty() ? "" : " ") + word;
+  }
+  return line.empty() ? text : text + line + "\n";
+}
+
+std::string terminal_text(const Results& results, const std::vector<std::string>& notes) {
+  std::string text;
+  for (const auto make :
+       {summary_table, auxiliary_table, seeds_table, operating_point_table, subgroups_table})
+    if (const Table table = make(results); !table.rows.empty())
+      text += wrapped(table.caption) + as_text(table) + "\n";
+  text += wrapped(headline_sentence(results) + " " + comparison_sentence(results) + " " +
+                  interval_sentence(results));
+  if (results.analysis.control) text += "\n" + wrapped(control_sentences(results));
+  if (!notes.empty()) text += "\n";
+  for (const auto& note : notes) text += wrapped("Note: " + note);
+  return text;
+}
+
+std::string write_results(const Predictions& predictions, const Fitted& fitted, bool external,
+                          const Output& output) {
+  const fs::path metrics_path = output.folder / metrics_file;
+  const std::string earlier = fs::exists(metrics_path) ? read_file(metrics_path) : "";
+  if (predictions.models.empty())
+    throw std::runtime_error("no model has predictions, so there is nothing to report");
+  // A folder without our results may hold the user's own files under these names.
+  if (fs::exists(output.folder / fitted_file))
+    for (const auto name : {auxiliary_file, images_file}) fs::remove(output.folder / name);
+  fs::create_directories(output.folder);
+  // The wait for the disk hides behind the bootstrap.
+  auto written = std::async(std::launch::async, [&] {
+    write_predictions(output.folder, predictions);
+    if (!external) write_fitted(output.folder, fitted);
+  });
+  const Results results{predictions, fitted, analyse(predictions, fitted), external};
+  std::vector<std::string> notes = output.notes;
+  std::ranges::move(caveats(results), std::back_inserter(notes));
+  const std::string metrics = metrics_json(predictions, fitted, results.analysis, notes);
+  written.get();
+  write_file(metrics_path, metrics);
+  return terminal_text(results, notes);
+}
+
+}  // namespace
+
+std::string publish(Predictions predictions, const std::vector<EnsembleSpec>& ensembles,
+                    const Options& options, const Output& output) {
+  const Fitted fitted = fit(predictions, ensembles, options);
+  return write_results(predictions, fitted, false, output);
+}
+
+std::string publish_as_fitted(const Predictions& predictions, const Fitted& fitted, std::optional<int> fold,
+                              const Options& options, const Output& output) {
+  Fitted kept{fitted.classes, 1, options};
+  kept.options.positive = fitted.options.positive;
+  kept.options.specificity = fitted.options.specificity;
+  check(kept.options, predictions.classes, predictions.columns);
+  for (const Model& model : predictions.models) {
+    FittedModel& one = kept.models.emplace_back(fitted.model(model.name));
+    one.calibrations = {calibration_of(one, fold)};
+  }
+  if (!predictions.find(options.headline) && !predictions.models.empty())
+    kept.options.headline = predictions.models.front().name;
+  if (fold && !fitted.best_members.empty() && predictions.find(fitted.best_members.at(*fold)))
+    kept.best_members = {fitted.best_members[*fold]};
+  return write_results(predictions, kept, true, output);
+}
+
+}  // namespace consilium::report

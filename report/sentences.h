@@ -1,0 +1,26 @@
+#pragma once
+
+#include "report/results.h"
+
+/// The results in words. A sentence that does not apply is empty.
+namespace consilium::report {
+
+/// "the member that was best on validation (resnet18)", or the name of the model compared with.
+std::string reference_phrase(const Results& results);
+
+std::string headline_sentence(const Results& results);
+/// Whether the headline does better than the reference.
+std::string comparison_sentence(const Results& results);
+/// What intervals do and do not cover.
+std::string interval_sentence(const Results& results);
+
+/// Whether the shortcut control does clearly better than guessing.
+bool has_shortcut(const Results& results);
+std::string control_sentences(const Results& results);
+
+/// What a reader must know before trusting the figures.
+std::vector<std::string> caveats(const Results& results);
+/// For a paper: counts, ensembles and statistics.
+std::vector<std::string> methods_sentences(const Results& results);
+
+}  // namespace consilium::report

@@ -1,0 +1,183 @@
+#include "report/table.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/csv.h"
+
+namespace consilium::report {
+namespace {
+
+std::string without_unit(double value, Style style) {
+  std::string text = format_number(value, style);
+  if (text.ends_with('%')) text.pop_back();
+  return text;
+}
+
+// How a cell reads on one line: "95.1% ± 0.8 (93.2 to 96.8)".
+std::string inline_text(const Cell& cell, Style style) {
+  if (style == Style::text) return cell.text;
+  std::string text = format_number(cell.value, style);
+  if (!std::isnan(cell.deviation)) text += " ± " + without_unit(cell.deviation, style);
+  if (!std::isnan(cell.interval.low)) text += " (" + format_interval(cell.interval, style) + ")";
+  return text;
+}
+
+// The titles, then the rows.
+std::vector<std::vector<std::string>> inline_texts(const Table& table) {
+  std::vector<std::vector<std::string>> lines(1);
+  for (const Column& column : table.columns) lines[0].push_back(column.title);
+  for (const auto& row : table.rows) {
+    auto& line = lines.emplace_back();
+    for (size_t c = 0; c < row.size(); ++c) line.push_back(inline_text(row[c], table.columns[c].style));
+  }
+  return lines;
+}
+
+std::string html_cell(const Cell& cell, Style style) {
+  if (style == Style::text) return "<td>" + escape_markup(cell.text) + "</td>";
+  std::string html = std::format(R"(<td class="number" data-value="{}">{})", cell.value,
+                                 escape_markup(format_number(cell.value, style)));
+  if (!std::isnan(cell.deviation))
+    html += R"(<span class="sd"> ± )" + without_unit(cell.deviation, style) + "</span>";
+  if (!std::isnan(cell.interval.low)) html += "<small>" + format_interval(cell.interval, style) + "</small>";
+  return html + "</td>";
+}
+
+std::string escape_latex(std::string_view text) {
+  static constexpr std::pair<std::string_view, std::string_view> commands[] = {{"\\", "\\textbackslash{}"},
+                                                                               {"~", "\\textasciitilde{}"},
+                                                                               {"^", "\\textasciicircum{}"},
+                                                                               {"<", "\\textless{}"},
+                                                                               {">", "\\textgreater{}"},
+                                                                               {"|", "\\textbar{}"},
+                                                                               {"[", "{[}"},
+                                                                               {"*", "{*}"},
+                                                                               {"±", "$\\pm$"},
+                                                                               {"\n", " "},
+                                                                               {"\r", " "}};
+  std::string escaped;
+  while (!text.empty()) {
+    const auto* command =
+        std::ranges::find_if(commands, [&](const auto& one) { return text.starts_with(one.first); });
+    const bool found = command != std::end(commands);
+    if (text.find_first_of("&%$#_{}") == 0) escaped += '\\';
+    escaped += found ? command->second : text.substr(0, 1);
+    text.remove_prefix(found ? command->first.size() : 1);
+  }
+  return escaped;
+}
+
+}  // namespace
+
+std::string format_number(double value, Style style) {
+  if (std::isnan(value)) return "-";
+  switch (style) {
+    case Style::percent:
+      return std::format("{:.1f}%", 100 * value);
+    case Style::points:
+      return std::format("{:+.1f}", std::round(1000 * value) / 10 + 0.0);
+    case Style::decimal:
+      return std::format("{:.3f}", std::round(1000 * value) / 1000 + 0.0);
+    case Style::signed_decimal:
+      return std::format("{:+.3f}", std::round(1000 * value) / 1000 + 0.0);
+    case Style::p_value:
+      return value < 0.001 ? "<0.001" : std::format("{:.3f}", value);
+    default:
+      return std::format("{:.0f}", value);
+  }
+}
+
+std::string format_interval(const Interval& interval, Style style) {
+  if (std::isnan(interval.low)) return {};
+  return without_unit(interval.low, style) + " to " + without_unit(interval.high, style);
+}
+
+std::string as_text(const Table& table) {
+  const auto lines = inline_texts(table);
+  std::vector<size_t> widths(table.columns.size());
+  for (const auto& line : lines)
+    for (size_t c = 0; c < line.size(); ++c) widths[c] = std::max(widths[c], letters_in(line[c]));
+  std::string text;
+  for (const auto& line : lines) {
+    for (size_t c = 0; c < line.size(); ++c) {
+      const std::string padding(widths[c] - letters_in(line[c]), ' ');
+      text += (c > 0 ? "  " : "") +
+              (table.columns[c].style == Style::text ? line[c] + padding : padding + line[c]);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+std::string as_html(const Table& table) {
+  std::string html =
+      std::format(R"(<p class="caption">{}</p><div class="scroll"><table id="table-{}"><thead><tr>)",
+                  escape_markup(table.caption), table.name);
+  for (const Column& column : table.columns)
+    html += std::format(R"(<th scope="col"{}>{}</th>)",
+                        column.style == Style::text ? "" : R"( class="number")", escape_markup(column.title));
+  html += "</tr></thead><tbody>\n";
+  for (int r = 0; r < table.rows.size(); ++r) {
+    html += r == table.stressed_row ? R"(<tr class="stressed">)" : "<tr>";
+    for (size_t c = 0; c < table.columns.size(); ++c)
+      html += html_cell(table.rows[r][c], table.columns[c].style);
+    html += "</tr>\n";
+  }
+  return html + "</tbody></table></div>\n";
+}
+
+std::string as_csv(const Table& table) {
+  std::vector<std::vector<std::string>> lines(table.rows.size() + 1);
+  for (size_t c = 0; c < table.columns.size(); ++c) {
+    const Column& column = table.columns[c];
+    const auto add = [&](const std::string& suffix, double (*part)(const Cell&)) {
+      const auto defined = [&](const auto& row) { return !std::isnan(part(row[c])); };
+      if (!suffix.empty() && std::ranges::none_of(table.rows, defined)) return;
+      lines[0].push_back(column.title + suffix);
+      for (size_t r = 0; r < table.rows.size(); ++r) {
+        const auto& row = table.rows[r];
+        lines[r + 1].push_back(defined(row) ? std::format("{:.7g}", part(row[c])) : row[c].text);
+      }
+    };
+    add("", [](const Cell& cell) { return cell.value; });
+    add(" SD", [](const Cell& cell) { return cell.deviation; });
+    add(" low", [](const Cell& cell) { return cell.interval.low; });
+    add(" high", [](const Cell& cell) { return cell.interval.high; });
+  }
+  std::string text;
+  for (const auto& line : lines) text += spreadsheet_row(line);
+  return text;
+}
+
+std::string as_latex(const Table& table) {
+  std::string text =
+      "% " + escape_latex(table.caption) + "\n% Needs \\usepackage{booktabs}.\n\\begin{tabular}{";
+  for (const Column& column : table.columns) text += column.style == Style::text ? 'l' : 'r';
+  text += "}\n\\toprule\n";
+  const auto lines = inline_texts(table);
+  for (size_t r = 0; r < lines.size(); ++r) {
+    for (size_t c = 0; c < lines[r].size(); ++c) text += (c > 0 ? " & " : "") + escape_latex(lines[r][c]);
+    text += r == 0 ? " \\\\\n\\midrule\n" : " \\\\\n";
+  }
+  return text + "\\bottomrule\n\\end{tabular}\n";
+}
+
+std::string escape_markup(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (std::string_view("<>&\"'").find(letter) != std::string_view::npos) {
+      escaped += "&#" + std::to_string(letter) + ";";
+    } else {
+      // XML allows no control characters.
+      escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+    }
+  }
+  return escaped;
+}
+
+size_t letters_in(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+}  // namespace consilium::report
