@@ -1,0 +1,1 @@
+consilium_test(serve LIBRARIES consilium_model)
