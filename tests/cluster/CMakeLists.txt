@@ -1,0 +1,2 @@
+add_executable(toy_worker toy_worker.cpp)
+target_link_libraries(toy_worker PRIVATE consilium_cluster_mpi)

@@ -1,0 +1,149 @@
+// A worker without networks, for tests and benchmarks of the cluster layer: `toy_worker train WORK_FILE`.
+// The file is JSON: {"folder", "frozen_seconds", "tasks": [{"name", "does", "seconds", "width", "needs"}]}.
+// A task that succeeds leaves the file NAME.done.
+
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "cluster/world.h"
+
+namespace consilium::cluster {
+namespace {
+
+using nlohmann::json;
+using namespace std::chrono_literals;
+
+struct Toy {
+  Assignment& assignment;
+  const Task& task;
+  fs::path folder;
+
+  Group& group() const { return assignment.group; }
+  bool last() const { return group().rank() == group().size() - 1; }
+  /// True on the group's last rank, in the first start that gets here.
+  bool strikes() const { return last() && fs::create_directory(folder / (task.name + ".struck")); }
+  void meet() const {
+    float nothing = 0;
+    group().sum({&nothing, 1});
+  }
+};
+
+void take_steps(const Toy& toy) {
+  const int steps = toy.task.seconds / 0.01;
+  for (int step = 0; step < steps; ++step) {
+    float stops = stop_requested();
+    toy.group().sum({&stops, 1});
+    if (stops > 0) {
+      write_file(toy.folder / (toy.task.name + ".checkpoint"), "");
+      throw Stopped();
+    }
+    std::this_thread::sleep_for(10ms);
+    toy.assignment.progress((step + 1.0) / steps);
+  }
+}
+
+std::vector<float> addends(size_t count, int rank) {
+  std::vector<float> values(count);
+  for (size_t i = 0; i < count; ++i) values[i] = Key(rank).with(i).uniform() * (rank + 1) - 0.5;
+  return values;
+}
+
+void check_collectives(const Toy& toy) {
+  Group& group = toy.group();
+  for (const size_t count : {0, 1, 3, 700, 9001, (1 << 20) + 5}) {
+    std::vector<float> expected(count);
+    for (int rank = 0; rank < group.size(); ++rank)
+      std::ranges::transform(expected, addends(count, rank), expected.begin(), std::plus());
+    std::vector<std::vector<float>> sums(3, addends(count, group.rank()));
+    group.start_sum(sums[0]);
+    group.start_sum(sums[1]);
+    group.sum(sums[2]);
+    group.wait();
+    if (std::ranges::count(sums, expected) != 3) throw std::logic_error("a sum is wrong");
+    const std::string text(count, 'x');
+    if (group.broadcast(group.rank() == 0 ? text : "?") != text)
+      throw std::logic_error("a broadcast is wrong");
+  }
+}
+
+void time_sums(const Toy& toy) {
+  for (const auto& [count, repeats] : {std::pair{512, 5000}, {11'000'000, 10}}) {
+    std::vector<float> values(count);
+    toy.meet();
+    const auto began = std::chrono::steady_clock::now();
+    for (int i = 0; i < repeats; ++i) toy.group().sum(values);
+    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - began;
+    toy.assignment.record({{"event", "sum"}, {"floats", count}, {"seconds", seconds.count() / repeats}});
+  }
+}
+
+void record_epochs(const Toy& toy) {
+  for (int epoch = 1; epoch <= 200; ++epoch) {
+    toy.assignment.record({{"event", "epoch"},
+                           {"job", "toy"},
+                           {"member", toy.task.name},
+                           {"fold", 2},
+                           {"epoch", epoch},
+                           {"loss", 1.0 / epoch},
+                           {"validation_loss", 2.0 / epoch},
+                           {"validation_accuracy", 0.5},
+                           {"lr", 0.001}});
+  }
+}
+
+void keep_others_waiting(const Toy& toy) {
+  for (double slept = 0; toy.last() && slept < toy.task.seconds; slept += 0.1) {
+    std::this_thread::sleep_for(100ms);
+    toy.assignment.progress(slept / toy.task.seconds);
+  }
+}
+
+const std::map<std::string, void (*)(const Toy&)> deeds = {
+    {"steps", take_steps},
+    {"collectives", check_collectives},
+    {"timed sums", time_sums},
+    {"epochs", record_epochs},
+    {"dawdle", keep_others_waiting},
+    {"diverge", [](const Toy&) { throw TaskFailure("the loss is not finite"); }},
+    {"throw", [](const Toy& toy) { toy.last() ? throw std::runtime_error("out of cheese") : void(); }},
+    {"die", [](const Toy&) { raise(SIGKILL); }},
+    {"die once", [](const Toy& toy) { toy.strikes() && raise(SIGKILL); }},
+    {"freeze once", [](const Toy& toy) { toy.strikes() && raise(SIGSTOP); }},
+    {"hang once", [](const Toy& toy) { std::this_thread::sleep_for(toy.strikes() ? 1h : 0h); }},
+};
+
+int train(const fs::path& work_file) {
+  World world;
+  world.bind_cores();
+  const json work = json::parse(read_file(work_file));
+  const fs::path folder = work.at("folder").get<std::string>();
+  std::vector<Task> tasks;
+  for (const json& task : work.at("tasks")) {
+    const std::string name = task.at("name");
+    tasks.push_back({.name = name,
+                     .seconds = task.value("seconds", 0.0),
+                     .needs = task.value("needs", std::vector<int>()),
+                     .width = task.value("width", 1),
+                     .done = fs::exists(folder / (name + ".done"))});
+  }
+  return world.run(tasks, {folder, work.at("frozen_seconds")}, [&](Assignment& assignment) {
+    const Toy toy{assignment, tasks[assignment.task], folder};
+    deeds.at(work["tasks"][assignment.task].value("does", "steps"))(toy);
+    toy.meet();
+    if (toy.last()) NewFile(folder / (toy.task.name + ".done")).commit_unsynced();
+  });
+}
+
+}  // namespace
+}  // namespace consilium::cluster
+
+int main(int count, char** words) {
+  return consilium::exit_status_of([&] { return consilium::cluster::train(words[count - 1]); });
+}
