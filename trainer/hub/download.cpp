@@ -44,7 +44,8 @@ void set(CURL* handle, CURLoption option, auto value) {
     throw std::runtime_error(curl_easy_strerror(code));
 }
 
-void configure(CURL* handle, const std::string& token) {
+void configure(CURL* handle, const std::string& url, const std::string& token) {
+  set(handle, CURLOPT_URL, url.c_str());
   set(handle, CURLOPT_USERAGENT, "consilium/" CONSILIUM_VERSION);
   set(handle, CURLOPT_PROTOCOLS_STR, "http,https");
   set(handle, CURLOPT_FOLLOWLOCATION, 1L);
@@ -76,25 +77,25 @@ std::vector<Headers> headers_of(CURL* handle) {
   return responses;
 }
 
-}  // namespace
+/// The handle points to `cause_`, so a request stays where it was made.
+class Request {
+ public:
+  Request(const std::string& url, const std::string& token) {
+    if (!handle_) throw std::runtime_error("libcurl did not start");
+    set(handle(), CURLOPT_ERRORBUFFER, cause_.data());
+    configure(handle(), url, token);
+  }
+  Request(Request&&) = delete;
 
-std::vector<Headers> download(const std::string& url, const std::string& token, NewFile& file,
-                              const DownloadProgress& progress) {
-  std::array<char, CURL_ERROR_SIZE> cause{};
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle(curl_easy_init(), curl_easy_cleanup);
-  if (!handle) throw std::runtime_error("libcurl did not start");
-  Transfer transfer{url, file, progress, handle.get()};
-  configure(handle.get(), token);
-  set(handle.get(), CURLOPT_URL, url.c_str());
-  set(handle.get(), CURLOPT_ERRORBUFFER, cause.data());
-  set(handle.get(), CURLOPT_WRITEFUNCTION, receive);
-  set(handle.get(), CURLOPT_WRITEDATA, &transfer);
-  if (progress) progress(url, 0, 0);
-  const CURLcode code = curl_easy_perform(handle.get());
-  if (transfer.failure) std::rethrow_exception(transfer.failure);
-  if (code != CURLE_OK) throw std::runtime_error(cause[0] != 0 ? cause.data() : curl_easy_strerror(code));
-  return headers_of(handle.get());
-}
+  CURL* handle() const { return handle_.get(); }
+  void check(CURLcode code) const {
+    if (code != CURLE_OK) throw std::runtime_error(cause_[0] != 0 ? cause_.data() : curl_easy_strerror(code));
+  }
+
+ private:
+  std::array<char, CURL_ERROR_SIZE> cause_{};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
+};
 
 std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
@@ -103,6 +104,31 @@ std::string sha256(std::string_view bytes) {
   std::string digits;
   for (const unsigned char byte : hash) digits += std::format("{:02x}", byte);
   return digits;
+}
+
+}  // namespace
+
+std::vector<Headers> fetch_headers(const std::string& url, const std::string& token) {
+  Request request(url, token);
+  set(request.handle(), CURLOPT_NOBODY, 1L);
+  request.check(curl_easy_perform(request.handle()));
+  return headers_of(request.handle());
+}
+
+void download(const std::string& url, const std::string& token, std::string_view checksum,
+              const fs::path& path, const DownloadProgress& progress) {
+  NewFile file(path);
+  Request request(url, token);
+  Transfer transfer{url, file, progress, request.handle()};
+  set(request.handle(), CURLOPT_WRITEFUNCTION, receive);
+  set(request.handle(), CURLOPT_WRITEDATA, &transfer);
+  if (progress) progress(url, 0, 0);
+  const CURLcode code = curl_easy_perform(request.handle());
+  if (transfer.failure) std::rethrow_exception(transfer.failure);
+  request.check(code);
+  if (!sha256(MappedFile(file.file().path()).bytes()).starts_with(checksum))
+    throw std::runtime_error("the file does not match its published SHA-256");
+  file.commit();
 }
 
 std::string first_variable(std::initializer_list<const char*> names) {

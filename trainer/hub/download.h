@@ -16,13 +16,14 @@ using DownloadProgress = std::function<void(const std::string& url, int64_t done
 /// One response's headers, with names in lower case.
 using Headers = std::map<std::string, std::string>;
 
-/// Appends the content of `url` to `file`, and returns the headers of each response, redirections included.
-/// No other host gets `token`. Throws a std::runtime_error with the cause.
-std::vector<Headers> download(const std::string& url, const std::string& token, NewFile& file,
-                              const DownloadProgress& progress);
+// Both follow redirections, give `token` to no other host, and throw a std::runtime_error with the cause.
 
-/// In lower-case hexadecimal.
-std::string sha256(std::string_view bytes);
+/// The headers of each response to a HEAD request.
+std::vector<Headers> fetch_headers(const std::string& url, const std::string& token);
+
+/// Saves `url` at `path` if its SHA-256 starts with the hexadecimal digits `checksum`.
+void download(const std::string& url, const std::string& token, std::string_view checksum,
+              const fs::path& path, const DownloadProgress& progress);
 
 /// The value of the first of these environment variables that is not empty.
 std::string first_variable(std::initializer_list<const char*> names);

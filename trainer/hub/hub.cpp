@@ -86,18 +86,10 @@ std::optional<fs::path> find_in_folder(const fs::path& folder, const Backbone& b
   return find_tagged(folder, backbone);
 }
 
-void verify(const NewFile& file, std::string_view checksum) {
-  if (!sha256(MappedFile(file.file().path()).bytes()).starts_with(checksum))
-    throw std::runtime_error("the file does not match its published SHA-256");
-}
-
 fs::path download_release(const Hub& hub, const Backbone& backbone) {
   fs::path path = hub.torch_cache / fs::path(backbone.url).filename();
-  NewFile file(path);
-  download(std::string(backbone.url), "", file, hub.progress);
   const std::string stem = path.stem();
-  verify(file, stem.substr(stem.rfind('-') + 1));
-  file.commit();
+  download(std::string(backbone.url), "", stem.substr(stem.rfind('-') + 1), path, hub.progress);
   return path;
 }
 
@@ -118,12 +110,10 @@ Revision revision_of(std::vector<Headers> responses) {
 
 fs::path download_from_hub(const Hub& hub, const Backbone& backbone) {
   const fs::path folder = repository_folder(hub.cache, backbone);
-  // Never committed under this name, since the blob's own is known only from the response.
-  NewFile file(folder / "blobs" / "download");
-  const Revision revision = revision_of(download(url_of(hub, backbone), hub.token, file, hub.progress));
-  verify(file, revision.checksum);
-  file.file().sync();
-  fs::rename(file.file().path(), folder / "blobs" / revision.checksum);
+  const std::string url = url_of(hub, backbone);
+  const Revision revision = revision_of(fetch_headers(url, hub.token));
+  const fs::path blob = folder / "blobs" / revision.checksum;
+  if (!fs::exists(blob)) download(url, hub.token, revision.checksum, blob, hub.progress);
 
   fs::path link = folder / "snapshots" / revision.commit / hub_files[0];
   fs::create_directories(link.parent_path());

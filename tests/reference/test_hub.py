@@ -1,0 +1,150 @@
+"""Finding and downloading published weights, against a hub on loopback."""
+
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import zoo
+from huggingface_hub import hf_hub_download, scan_cache_dir
+
+CONTENT = bytes(range(256)) * 5000
+CHECKSUM = hashlib.sha256(CONTENT).hexdigest()
+COMMIT = "0123456789" * 4
+REPOSITORY = "timm/resnet18.a1_in1k"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        server = self.server
+        server.requests.append((self.path, self.headers["Authorization"]))
+        self.send_response(server.status)
+        for name, value in {"Content-Length": len(server.body), **server.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(self.server.body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(status, headers, body):
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        server.status, server.headers, server.body, server.requests = status, headers, body, []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def files(serve):
+    """The file server, whose tag looks like a SHA-256 and is not."""
+    return serve(200, {"ETag": f'"{"f" * 64}"'}, CONTENT)
+
+
+@pytest.fixture
+def hub(serve, files):
+    headers = {"Location": f"{files.url}/blob", "X-Repo-Commit": COMMIT, "X-Linked-Etag": f'"{CHECKSUM}"'}
+    return serve(302, headers, b"Found")
+
+
+@pytest.fixture
+def env(tmp_path, hub):
+    unset = dict.fromkeys(["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"], "")
+    homes = {"HF_HOME": str(tmp_path / "home"), "TORCH_HOME": str(tmp_path / "home")}
+    return {**unset, **homes, "HF_ENDPOINT": hub.url + "/", "no_proxy": "127.0.0.1"}
+
+
+def test_one_download_fills_a_cache_that_hugging_face_reads(tmp_path, hub, files, env):
+    path = zoo.ask("fetch", "resnet18", env={**env, "HF_TOKEN": "made-up"})
+    assert Path(path).read_bytes() == CONTENT
+    assert zoo.ask("fetch", "resnet18", env=env) == path
+    assert hub.requests == [(f"/{REPOSITORY}/resolve/main/model.safetensors", "Bearer made-up")] * 2
+    assert files.requests == [("/blob", None)] * 2
+    cache = tmp_path / "home" / "hub"
+    assert hf_hub_download(REPOSITORY, "model.safetensors", cache_dir=cache, local_files_only=True) == path
+    assert not scan_cache_dir(cache).warnings
+    elsewhere = {**env, "HF_HOME": str(tmp_path / "other"), "HF_HUB_OFFLINE": "1"}
+    assert zoo.ask("fetch", "resnet18", env={**elsewhere, "HF_HUB_CACHE": str(cache)}) == path
+    assert zoo.ask("fetch", "resnet18", cache, env=elsewhere) == path
+
+
+@pytest.mark.parametrize("fault", ["403", "SHA-256", "bytes missing", "no commit", "HF_HUB_OFFLINE"])
+def test_a_failure_gives_cause_and_remedy_and_leaves_nothing(tmp_path, hub, files, env, fault):
+    if fault == "403":
+        hub.status = 403
+    elif fault == "SHA-256":
+        files.body = CONTENT[::-1]
+    elif fault == "bytes missing":
+        files.headers["Content-Length"] = len(CONTENT) + 1
+    elif fault == "no commit":
+        hub.headers["X-Repo-Commit"] = "../elsewhere"
+    else:
+        env["HF_HUB_OFFLINE"] = "True"
+    message = zoo.refusal("fetch", "resnet18", env=env)
+    assert fault in message and "--weights-dir" in message
+    assert not [path for path in tmp_path.rglob("*") if not path.is_dir()]
+
+
+def test_a_release_is_checked_against_its_name(tmp_path, files, env):
+    assert "SHA-256" in zoo.refusal("release", f"{files.url}/net-00000000.pth", env=env)
+    name = f"net-{CHECKSUM[:8]}.pth"
+    path = Path(zoo.ask("release", f"{files.url}/{name}", env={**env, "HF_TOKEN": "made-up"}))
+    assert list((tmp_path / "home/hub/checkpoints").iterdir()) == [path]
+    assert path.read_bytes() == CONTENT
+    assert files.requests[-1] == (f"/{name}", None)
+
+
+@pytest.mark.parametrize(
+    ("backbone", "name"),
+    [
+        ("resnet18", "resnet18.safetensors"),
+        ("resnet18", "resnet18.pth"),
+        ("resnet18", "resnet18.tv_in1k.safetensors"),
+        ("resnet18", "resnet18-f37072fd.pth"),
+        ("resnet18", "resnet18.a1_in1k/model.safetensors"),
+        ("resnet18", f"{REPOSITORY}/pytorch_model.bin"),
+        ("xception", "xception-43020ad28.pth"),
+        ("xception", "legacy_xception.safetensors"),
+    ],
+)
+def test_a_weights_folder_comes_first(tmp_path, env, backbone, name):
+    for other in (name, "resnet18d.pth", "resnet18.json"):
+        (tmp_path / other).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / other).touch()
+    zoo.ask("fetch", "resnet18", env=env)
+    assert zoo.ask("fetch", backbone, tmp_path, env={**env, "HF_HUB_OFFLINE": "1"}) == str(tmp_path / name)
+
+
+def test_two_candidates_are_refused(tmp_path, env):
+    for name in ("resnet18-a.pth", "resnet18-b.pth"):
+        (tmp_path / name).touch()
+    assert "could be the weights of resnet18" in zoo.refusal("fetch", "resnet18", tmp_path, env=env)
+
+
+def test_a_stocked_folder_serves_a_machine_without_a_network(tmp_path, env):
+    copy = zoo.ask("stock", "resnet18", tmp_path / "new", env=env)
+    offline = {**env, "HF_HOME": str(tmp_path / "other"), "HF_HUB_OFFLINE": "1"}
+    assert zoo.ask("fetch", "resnet18", tmp_path / "new", env=offline) == copy
+    assert Path(copy).read_bytes() == CONTENT
+
+
+@pytest.mark.network
+def test_the_real_hub(tmp_path):
+    path = zoo.ask("fetch", "resnet18", env={"HF_HUB_CACHE": str(tmp_path)})
+    assert hf_hub_download(REPOSITORY, "model.safetensors", cache_dir=tmp_path) == path
+    zoo.ask("load", "resnet18", path, tmp_path / "backbone")
