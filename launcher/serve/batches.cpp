@@ -38,29 +38,25 @@ std::string precision_of(const Trained& trained) {
 }  // namespace
 
 trainer::Request Batch::request(trainer::Ask ask, Size size) const {
-  return {
-      .ask = ask, .height = size.first, .width = size.second, .image_keys = keys, .pixels = pixels.at(size)};
+  return {.ask = ask,
+          .images = static_cast<int>(items.size()),
+          .height = size.first,
+          .width = size.second,
+          .pixels = pixels.at(size)};
 }
 
 Batch load_batch(const std::vector<Size>& sizes, size_t first, size_t end, const Loader& load) {
-  struct Loaded {
-    uint64_t key = 0;
-    std::vector<data::Image> resized;
-  };
-  std::vector<Loaded> loaded(end - first);
+  std::vector<std::vector<data::Image>> loaded(end - first);
   parallel_for(loaded.size(), [&](size_t i) {
     const std::optional<data::Image> image = load(first + i);
     if (!image) return;
-    loaded[i].key = image_key(data::pixel_digest(*image));
-    for (const auto& [height, width] : sizes)
-      loaded[i].resized.push_back(data::resize(*image, height, width));
+    for (const auto& [height, width] : sizes) loaded[i].push_back(data::resize(*image, height, width));
   });
   Batch batch;
   for (size_t i = 0; i < loaded.size(); ++i) {
-    if (loaded[i].resized.empty()) continue;
+    if (loaded[i].empty()) continue;
     batch.items.push_back(first + i);
-    batch.keys.push_back(loaded[i].key);
-    for (const data::Image& image : std::exchange(loaded[i].resized, {}))
+    for (const data::Image& image : std::exchange(loaded[i], {}))
       batch.pixels[{image.height, image.width}] += bytes_of(image.pixels);
   }
   return batch;

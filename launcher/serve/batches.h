@@ -18,7 +18,6 @@ using Size = std::pair<int, int>;
 /// Some images, as the models take them.
 struct Batch {
   std::vector<size_t> items;  ///< Their positions among all the images.
-  std::vector<uint64_t> keys;
   std::map<Size, std::string> pixels;
 
   /// With the images at that size, and no models yet.

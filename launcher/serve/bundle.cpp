@@ -26,7 +26,7 @@ void check_part(const Part& part, bool onnx) {
     if (trainer::inspect_classical(part.file).holds_training_pixels) throw refuse("it holds training pixels");
     if (onnx) throw refuse("--onnx takes networks only");
   } else if (onnx && part.saved.test_augment > 0) {
-    throw refuse("ONNX cannot draw its test-time augmentation");
+    throw refuse("--onnx takes no test-time augmentation");
   }
 }
 

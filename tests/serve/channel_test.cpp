@@ -17,7 +17,7 @@ std::array<int, 2> socket_pair() {
 
 TEST(Channel, CarriesARequestLargerThanItsBuffer) {
   const auto [near, far] = socket_pair();
-  Request sent{.ask = Ask::predict, .models = {"caf\xe9.safetensors"}, .image_keys = {UINT64_MAX}};
+  Request sent{.ask = Ask::predict, .models = {"caf\xe9.safetensors"}, .images = 9};
   sent.views = {.count = 2, .augment = {.rotate = 0.1F, .hflip = true}, .seed = 7};
   sent.pixels = std::string(3'000'000, '\0') + "end";
   const std::jthread sender([&, socket = near] {
@@ -28,7 +28,7 @@ TEST(Channel, CarriesARequestLargerThanItsBuffer) {
   ASSERT_TRUE(got);
   EXPECT_EQ(got->ask, sent.ask);
   EXPECT_EQ(got->models, sent.models);
-  EXPECT_EQ(got->image_keys, sent.image_keys);
+  EXPECT_EQ(got->images, sent.images);
   EXPECT_TRUE(got->views == sent.views);
   EXPECT_TRUE(got->pixels == sent.pixels);
   EXPECT_FALSE(receive_request(far));

@@ -11,7 +11,7 @@
 namespace consilium::trainer {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Views, count, augment, seed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, ask, device, precision, models, height, width, views, image_keys,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, ask, device, precision, models, height, width, views, images,
                                    classes, layer)
 
 namespace {

@@ -33,12 +33,11 @@ struct Request {
   Ask ask = Ask::open;
   std::string device, precision;    ///< For open.
   std::vector<std::string> models;  ///< Files of models that take images of this size.
-  int height = 0, width = 0;
-  Views views;                       ///< For predict.
-  std::vector<uint64_t> image_keys;  ///< For each image.
-  std::vector<int> classes;          ///< For explain: one for each image.
-  std::string layer;                 ///< For explain. Empty: the last feature maps.
-  std::string pixels;                ///< height x width bytes for each image.
+  int images = 0, height = 0, width = 0;
+  Views views;               ///< For predict.
+  std::vector<int> classes;  ///< For explain: one for each image.
+  std::string layer;         ///< For explain. Empty: the last feature maps.
+  std::string pixels;        ///< height x width bytes for each image.
 };
 
 struct Reply {

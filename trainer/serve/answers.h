@@ -8,7 +8,9 @@
 namespace consilium::trainer {
 
 /// The request's images from `first`, at most `count`: float32 [images, height, width, 1] in [0, 1].
-at::Tensor grey_images(const Request& request, int64_t first, int64_t count, const Device& device);
+/// `change` is as in a View.
+at::Tensor grey_images(const Request& request, int first, int count, const Device& device,
+                       uint64_t change = 0);
 
 std::string bytes_of_tensor(const at::Tensor& tensor);
 

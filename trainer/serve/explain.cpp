@@ -12,7 +12,7 @@ namespace consilium::trainer {
 namespace {
 
 /// The backward pass keeps its maps, so batches are small.
-constexpr int64_t batch = 8;
+constexpr int batch = 16;
 
 bool is_map(const Node& node) { return node.shape.height * node.shape.width > 1; }
 
@@ -41,7 +41,7 @@ std::string answer_explain(const Request& request, const Device& device) {
   const Weights weights = to_weights(model.weights);
   const std::set<int> nodes = nodes_to_explain(graph, request.layer);
   std::string answer;
-  for (int64_t first = 0; first < std::ssize(request.classes); first += batch) {
+  for (int first = 0; first < request.images; first += batch) {
     const at::Tensor images = grey_images(request, first, batch, device);
     const auto start = request.classes.begin() + first;
     const std::vector<int> classes(start, start + images.size(0));

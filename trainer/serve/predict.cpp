@@ -1,7 +1,6 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/stack.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/digest.h"
@@ -9,6 +8,7 @@
 #include "trainer/classical/classical.h"
 #include "trainer/engine/inference.h"
 #include "trainer/model/merged.h"
+#include "trainer/model/sampling.h"
 #include "trainer/serve/answers.h"
 
 namespace consilium::trainer {
@@ -17,25 +17,21 @@ namespace {
 /// Networks run together until their weights pass this, which bounds memory for any ensemble.
 constexpr int64_t most_weight_bytes = int64_t{3} << 29;
 
-/// As many images as keep the largest map near the processor's cache, or fill a GPU.
-int64_t batch_size(const Graph& graph, const Device& device) {
-  int64_t largest = 1;
-  for (const Node& node : graph.nodes) largest = std::max(largest, node.shape.size());
-  return device.place.is_cpu() ? std::clamp<int64_t>((8 << 20) / largest, 4, 64)
-                               : std::clamp<int64_t>((128 << 20) / largest, 16, 512);
-}
-
-/// [models, images, classes].
-at::Tensor probabilities(const Inference& networks, const at::Tensor& images) {
-  return at::stack(networks({images})).flatten(2).softmax(2);
+/// [models, images, classes], for one of the networks' batches: the mean over the views.
+at::Tensor probabilities(const Inference& networks, const Request& request, int first, const Device& device) {
+  std::vector<at::Tensor> views;
+  for (const uint64_t change : test_changes(request.views.seed, request.views.count))
+    views.push_back(at::stack(networks({grey_images(request, first, networks.batch(), device, change)}))
+                        .flatten(2)
+                        .softmax(2));
+  return at::stack(views).mean(0);
 }
 
 std::string run_networks(const Merged& merged, const Request& request, const Device& device) {
   const Inference networks(merged.graph(), to_weights(merged.weights()), device);
-  const int64_t batch = batch_size(merged.graph(), device);
   std::vector<at::Tensor> parts;
-  for (int64_t first = 0; first < std::ssize(request.image_keys); first += batch)
-    parts.push_back(probabilities(networks, grey_images(request, first, batch, device)));
+  for (int first = 0; first < request.images; first += networks.batch())
+    parts.push_back(probabilities(networks, request, first, device));
   return bytes_of_tensor(at::cat(parts, 1));
 }
 
