@@ -22,7 +22,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 
 def features_of(path: Path, size: list[int]) -> np.ndarray:
-    """Pixels and their histogram, as docs/backbones.md defines them."""
+    """Pixels and their histogram, as docs/classical.md defines them."""
     pixels = np.asarray(Image.open(path).convert("L").resize((size[1], size[0]), Image.Resampling.BILINEAR))
     counts = np.bincount(pixels.ravel(), minlength=256)
     histogram = np.round(255 * np.log1p(counts) / np.log1p(pixels.size))

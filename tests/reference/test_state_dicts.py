@@ -72,10 +72,10 @@ def test_damaged_files_are_refused_or_sound(tmp_path, kind):
 
 def test_an_archive_with_64_bit_offsets(tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 16)
-    with zipfile.ZipFile(save(odd_tensors(), tmp_path / "small", "zip")) as small:
-        with zipfile.ZipFile(tmp_path / "large", "w") as large:
-            for name in small.namelist():
-                large.writestr(name, small.read(name))
+    save(odd_tensors(), tmp_path / "small", "zip")
+    with zipfile.ZipFile(tmp_path / "small") as small, zipfile.ZipFile(tmp_path / "large", "w") as large:
+        for name in small.namelist():
+            large.writestr(name, small.read(name))
     data = (tmp_path / "large").read_bytes()
     (tmp_path / "large").write_bytes(data[:-6] + b"\xff" * 4 + data[-2:])
     assert_same(load_file(zoo.ask("convert", tmp_path / "large", tmp_path / "out")), odd_tensors())

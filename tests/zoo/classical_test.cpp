@@ -109,6 +109,7 @@ TEST(Features, AMaskLeavesTheBorderAndItsHistogram) {
   features.extract(image.data(), values.data());
   EXPECT_THAT(std::span(values).first(12), testing::ElementsAre(1, 1, 1, 1, 2, 3, 4, 5, 1, 1, 1, 1));
   EXPECT_THAT(std::span(values).subspan(12, 10), testing::ElementsAre(0, 218, 69, 69, 69, 69, 0, 0, 0, 0));
+  EXPECT_EQ(Features({.mask_centre = 0.99F}, 4, 4).size(), 12);
   EXPECT_THAT([] { Features({.pixels = false}, 4, 4); }, is_refused("no features"));
 }
 

@@ -10,11 +10,12 @@ namespace consilium::trainer {
 
 Features::Features(const ClassicalFit& settings, int height, int width)
     : pixels_(settings.pixels), histogram_(settings.histogram) {
-  const auto margin = [&](int side) -> size_t {
-    return std::lround(side * (1.0 - settings.mask_centre) / 2);
+  if (height < 1 || width < 1 || !(pixels_ || histogram_))
+    throw InputError("a classical model has no features: it needs pixels or a histogram");
+  const auto margin = [&](int side) {
+    return std::max(1L, std::lround(side * (1.0 - settings.mask_centre) / 2));
   };
   const bool masked = settings.mask_centre > 0;
-  if (settings.mask_centre >= 1 || height < 1 || width < 1) throw InputError("mask_centre must be below 1");
   const size_t top = margin(height), left = margin(width), columns = width;
   for (size_t row = 0; row < static_cast<size_t>(height); ++row) {
     if (masked && row >= top && row + top < static_cast<size_t>(height) && 2 * left < columns)
@@ -23,9 +24,6 @@ Features::Features(const ClassicalFit& settings, int height, int width)
       runs_.push_back({row * columns, columns});
   }
   for (const Run& run : runs_) visible_ += run.length;
-  if (visible_ == 0 || size() == 0)
-    throw InputError(
-        "a classical model has no features: it needs pixels or a histogram, and pixels outside mask_centre");
 }
 
 void Features::extract(const uint8_t* image, uint8_t* into) const {

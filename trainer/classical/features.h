@@ -12,7 +12,7 @@ namespace consilium::trainer {
 /// their histogram, where a grey level that c of n pixels have is 255 * log(1 + c) / log(1 + n), rounded.
 class Features {
  public:
-  /// Settings that leave no feature are an InputError.
+  /// A mask always leaves the outermost pixels. Settings that ask for no feature are an InputError.
   Features(const ClassicalFit& settings, int height, int width);
 
   size_t size() const { return (pixels_ ? visible_ : 0) + (histogram_ ? levels : 0); }
