@@ -79,7 +79,7 @@ std::optional<fs::path> find_in_folder(const fs::path& folder, const Backbone& b
        {fs::path(backbone.name), fs::path(backbone.timm_name), repository.filename(), repository}) {
     if (name.empty()) continue;
     for (const char* extension : extensions)
-      if (const fs::path file = (folder / name) += extension; fs::is_regular_file(file)) return file;
+      if (fs::path file = (folder / name) += extension; fs::is_regular_file(file)) return file;
     if (auto file = find_in_repository(folder / name)) return file;
   }
   if (auto file = find_in_cache(folder, backbone)) return file;

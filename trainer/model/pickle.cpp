@@ -1,5 +1,6 @@
 #include "trainer/model/pickle.h"
 
+#include <cstring>
 #include <unordered_map>
 
 namespace consilium::trainer {

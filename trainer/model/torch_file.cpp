@@ -86,7 +86,7 @@ std::string gather(std::string_view data, const Array& array, const std::vector<
   std::vector<int64_t> index(strides.size());
   uint64_t position = 0;
   for (size_t at = 0; at < bytes.size(); at += size) {
-    std::memcpy(&bytes[at], Cursor(data).skip(position * size).take(size).data(), size);
+    Cursor(data).skip(position * size).take(size).copy(&bytes[at], size);
     for (size_t axis = index.size(); axis-- > 0; index[axis] = 0) {
       position += strides[axis];
       if (++index[axis] < array.shape[axis]) break;
