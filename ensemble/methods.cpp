@@ -20,8 +20,8 @@ Combiner fit_best(const Validation& validation) {
 const std::vector<Method>& methods() {
   static const std::vector<Method> table = {
       {"search", fit_search, true,
-       "a weighted mean of its members' probabilities, whose weights minimise the Brier score on validation "
-       "images with a penalty on unequal weights"},
+       "a weighted mean of its members' probabilities, with weights fitted to validation images by "
+       "non-negative least squares under a cross-validated penalty on unequal weights"},
       {"average", fit_average, false, "the mean of its members' probabilities"},
       {"vote", fit_vote, false, "a majority vote, in which a tie goes to the higher mean probability"},
       {"best", fit_best, true, "the member with the highest validation accuracy"},

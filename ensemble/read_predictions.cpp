@@ -11,7 +11,7 @@
 namespace consilium::ensemble {
 namespace {
 
-constexpr size_t most_classes = 200, most_models = 2000, most_folds = 1000;
+constexpr size_t most_classes = 200, most_models = 1000, most_folds = 1000;
 
 enum Split { validation, test, train };
 constexpr std::array<std::string_view, 2> split_names = {"validation", "test"};

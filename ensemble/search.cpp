@@ -1,14 +1,23 @@
-// The default method. tests/bench/ensembles.py compares it with the others on simulated splits.
+// The default method: non-negative least squares of the labels on the members' probabilities, with a penalty
+// on unequal weights that is chosen by cross-validation within the validation rows. The weights are scaled to
+// add up to 1 only afterwards. Held to that sum during the fit, they would gather on a few members just to
+// make the mean sharper, which costs accuracy.
+//
+// tests/bench/ensembles.py compares it with the others on simulated splits.
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
+#include "ensemble/least_squares.h"
 #include "ensemble/methods.h"
 
 namespace consilium::ensemble {
 namespace {
 
-using Matrix = std::vector<std::vector<double>>;
+constexpr size_t inner_folds = 5;
+// From all but equal weights to all but free ones.
+constexpr double penalties[] = {4096, 256, 64, 16, 4};
 
 // Mean recall over the classes that occur, less that of guessing.
 double skill(const Validation& validation, const Probabilities& member) {
@@ -39,54 +48,87 @@ std::vector<size_t> shortlist(const Validation& validation) {
   return kept;
 }
 
-// The products of the members' errors. For weights w that add up to 1, w'Gw is the summed Brier score.
-Matrix error_products(const Validation& validation, const std::vector<size_t>& kept) {
-  Matrix errors;
-  for (const size_t m : kept) {
-    auto& error = errors.emplace_back(*validation.members[m]);
-    for (size_t row = 0; row < validation.labels.size(); ++row)
-      error[row * validation.classes + validation.labels[row]] -= 1;
+// Deals the rows out in order of class and difficulty, so that the parts are alike and the order of rows does
+// not matter.
+std::vector<std::vector<size_t>> deal_rows(const Validation& validation, const std::vector<size_t>& kept) {
+  std::vector<std::tuple<int, double, size_t>> order;
+  for (size_t row = 0; row < validation.labels.size(); ++row) {
+    double ease = 0;
+    for (const size_t m : kept)
+      ease += (*validation.members[m])[row * validation.classes + validation.labels[row]];
+    order.emplace_back(validation.labels[row], ease, row);
   }
-  Matrix products(kept.size(), std::vector<double>(kept.size()));
-  for (size_t a = 0; a < kept.size(); ++a)
-    for (size_t b = 0; b <= a; ++b)
-      products[a][b] = products[b][a] =
-          std::transform_reduce(errors[a].begin(), errors[a].end(), errors[b].begin(), 0.0);
-  return products;
+  std::ranges::sort(order);
+  std::vector<std::vector<size_t>> parts(inner_folds);
+  for (size_t i = 0; i < order.size(); ++i) parts[i % inner_folds].push_back(std::get<2>(order[i]));
+  return parts;
 }
 
-// Minimises w'Gw over weights that add up to 1, by moving weight from the steepest member to the flattest.
-std::vector<double> minimise_on_simplex(const Matrix& products) {
-  const size_t count = products.size();
-  std::vector<double> weights(count, 1.0 / count), slopes;
-  for (const auto& row : products) slopes.push_back(std::reduce(row.begin(), row.end()) / count);
-  for (size_t step = 0; step < 2000 * count; ++step) {
-    const size_t to = std::ranges::min_element(slopes) - slopes.begin();
-    size_t from = to;
-    for (size_t m = 0; m < count; ++m)
-      if (weights[m] > 0 && slopes[m] > slopes[from]) from = m;
-    const double gap = slopes[from] - slopes[to];
-    if (gap < 1e-8) break;
-    const double curvature = products[from][from] + products[to][to] - 2 * products[from][to];
-    const double moved = std::min(weights[from], gap / curvature);
-    weights[from] -= moved;
-    weights[to] += moved;
-    for (size_t m = 0; m < count; ++m) slopes[m] += moved * (products[to][m] - products[from][m]);
+// Probabilities and labels are measured from the uniform guess.
+NormalEquations equations_of(const Validation& validation, const std::vector<size_t>& kept,
+                             const std::vector<size_t>& rows) {
+  const int classes = validation.classes;
+  NormalEquations equations(kept.size());
+  std::vector<std::vector<double>> centred(kept.size());
+  for (size_t a = 0; a < kept.size(); ++a) {
+    for (const size_t row : rows) {
+      for (int k = 0; k < classes; ++k) {
+        centred[a].push_back((*validation.members[kept[a]])[row * classes + k] - 1.0 / classes);
+        equations.moments[a] += centred[a].back() * ((k == validation.labels[row]) - 1.0 / classes);
+      }
+    }
+    for (size_t b = 0; b <= a; ++b)
+      equations.gram[a][b] = equations.gram[b][a] =
+          std::transform_reduce(centred[a].begin(), centred[a].end(), centred[b].begin(), 0.0);
   }
-  return weights;
+  return equations;
+}
+
+// The members' squared distances from their mean, summed over members and rows.
+double disagreement(const NormalEquations& equations) {
+  double sum = 0;
+  for (size_t m = 0; m < equations.gram.size(); ++m) {
+    const auto& row = equations.gram[m];
+    sum += row[m] - std::reduce(row.begin(), row.end()) / row.size();
+  }
+  return sum;
+}
+
+std::vector<double> penalised_weights(NormalEquations equations, double penalty) {
+  const size_t count = equations.gram.size();
+  for (size_t a = 0; a < count; ++a) {
+    for (double& product : equations.gram[a]) product -= penalty / count;
+    // The excess keeps the matrix positive definite even without rows.
+    equations.gram[a][a] += penalty + 1e-6;
+  }
+  return equations.solve_non_negative();
+}
+
+std::vector<double> cross_validated_weights(const Validation& validation, const std::vector<size_t>& kept) {
+  NormalEquations all(kept.size());
+  std::vector<NormalEquations> parts;
+  for (const auto& rows : deal_rows(validation, kept))
+    all.add(parts.emplace_back(equations_of(validation, kept, rows)), 1);
+  const double unit = std::max(disagreement(all), 0.0) / validation.labels.size();
+  std::vector<double> losses(std::size(penalties));
+  for (const NormalEquations& held_out : parts) {
+    NormalEquations rest = all;
+    rest.add(held_out, -1);
+    for (size_t i = 0; i < losses.size(); ++i)
+      losses[i] += held_out.loss(penalised_weights(rest, penalties[i] * unit));
+  }
+  return penalised_weights(all, penalties[std::ranges::min_element(losses) - losses.begin()] * unit);
 }
 
 }  // namespace
 
 Combiner fit_search(const Validation& validation) {
-  // Against a sum over rows, a fixed penalty keeps weights near equal until there is evidence to part them.
-  constexpr double penalty = 4;
   const std::vector<size_t> kept = shortlist(validation);
-  Matrix products = error_products(validation, kept);
-  for (size_t m = 0; m < kept.size(); ++m) products[m][m] += penalty;
-  const std::vector<double> weights = minimise_on_simplex(products);
+  const std::vector<double> weights = cross_validated_weights(validation, kept);
+  const bool any = std::ranges::max(weights) > 0;
   Combiner combiner{Rule::weighted, std::vector<double>(validation.members.size())};
-  for (size_t m = 0; m < kept.size(); ++m) combiner.weights[kept[m]] = weights[m];
+  for (size_t m = 0; m < kept.size(); ++m) combiner.weights[kept[m]] = any ? weights[m] : 1;
+  normalise(combiner.weights);
   return combiner;
 }
 

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "ensemble/metrics_file.h"
 #include "ensemble/prediction_files.h"
+#include "report/page.h"
 #include "report/sentences.h"
 #include "report/tables.h"
 
@@ -60,7 +61,9 @@ std::string write_results(const Predictions& predictions, const Fitted& fitted, 
   std::ranges::move(caveats(results), std::back_inserter(notes));
   const std::string metrics = metrics_json(predictions, fitted, results.analysis, notes);
   written.get();
+  if (!earlier.empty() && (output.report || earlier != metrics)) remove_report(output.folder);
   write_file(metrics_path, metrics);
+  if (output.report) write_report(output.folder, results, *output.report, notes);
   return terminal_text(results, notes);
 }
 

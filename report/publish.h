@@ -12,7 +12,7 @@ namespace consilium::report {
 
 struct Output {
   std::filesystem::path folder;
-  /// With it, report.html, figures/ and tables/ are written too. Without it, those of earlier results go.
+  /// With it, report.html, figures/ and tables/ are written too. Without it, an outdated report goes.
   std::optional<Extras> report;
   /// Sentences that the reader must see, such as which member failed. They go into every form of the results.
   std::vector<std::string> notes;

@@ -110,10 +110,10 @@ std::string as_text(const Table& table) {
   return text;
 }
 
-std::string as_html(const Table& table) {
+std::string as_html(const Table& table, std::string_view name) {
   std::string html =
       std::format(R"(<p class="caption">{}</p><div class="scroll"><table id="table-{}"><thead><tr>)",
-                  escape_markup(table.caption), table.name);
+                  escape_markup(table.caption), name);
   for (const Column& column : table.columns)
     html += std::format(R"(<th scope="col"{}>{}</th>)",
                         column.style == Style::text ? "" : R"( class="number")", escape_markup(column.title));

@@ -39,7 +39,6 @@ struct Cell {
 
 /// One table, which can be written for a terminal, a page, a spreadsheet or a paper.
 struct Table {
-  std::string name;  ///< Of its files.
   std::string caption;
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
@@ -52,7 +51,7 @@ std::string format_number(double value, Style style);
 std::string format_interval(const Interval& interval, Style style);
 
 std::string as_text(const Table& table);
-std::string as_html(const Table& table);
+std::string as_html(const Table& table, std::string_view name);
 /// With unrounded shares. Deviations and bounds get columns of their own.
 std::string as_csv(const Table& table);
 /// A tabular that needs booktabs.

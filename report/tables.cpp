@@ -25,8 +25,8 @@ const Shown auroc{{"Macro AU-ROC", Style::decimal}, at(Binary::auroc, Average::m
 const Shown aupr{{"Macro AU-PR", Style::decimal}, at(Binary::aupr, Average::macro)};
 const ShownMetrics main_metrics = {accuracy, balanced, macro_f1, mcc, auroc};
 const ShownMetrics losses = {{{"Log loss", Style::decimal}, at(Overall::log_loss)},
-                             {{"Brier score", Style::decimal}, at(Overall::brier)},
-                             {{"Calibration error", Style::decimal}, at(Overall::ece)}};
+                             {{"Brier", Style::decimal}, at(Overall::brier)},
+                             {{"ECE", Style::decimal}, at(Overall::ece)}};
 const ShownMetrics decision = {{{"Sensitivity", Style::percent}, at(Binary::recall, 1)},
                                {{"Specificity", Style::percent}, at(Binary::specificity, 1)},
                                {{"PPV", Style::percent}, at(Binary::precision, 1)},
@@ -43,10 +43,9 @@ ShownMetrics class_metrics(Scope scope) {
           {{"AU-PR", Style::decimal}, at(Binary::aupr, scope)}};
 }
 
-Table make_table(std::string name, std::string caption, std::vector<Column> columns,
-                 const ShownMetrics& shown = {}) {
+Table make_table(std::string caption, std::vector<Column> columns, const ShownMetrics& shown = {}) {
   for (const Shown& one : shown) columns.push_back(one.column);
-  return {std::move(name), std::move(caption), std::move(columns)};
+  return {std::move(caption), std::move(columns)};
 }
 
 Cell cell_of(const Estimate& estimate, size_t metric) {
@@ -81,7 +80,7 @@ std::vector<size_t> display_order(const Results& results) {
 
 Table summary_table(const Results& results) {
   const ShownMetrics others = {macro_f1, mcc, auroc};
-  Table table = make_table("summary", how_to_read(results), {{"Model"}, {"Kind"}, accuracy.column}, others);
+  Table table = make_table(how_to_read(results), {{"Model"}, {"Kind"}, accuracy.column}, others);
   for (const size_t m : display_order(results)) {
     const Model& model = results.predictions.models[m];
     const Estimate& test = results.analysis.models[m].test;
@@ -93,7 +92,7 @@ Table summary_table(const Results& results) {
 
 Table models_table(const Results& results) {
   const ShownMetrics shown = {accuracy, balanced, macro_f1, mcc, auroc, aupr};
-  Table table = make_table("models", how_to_read(results), {{"Model"}, {"Kind"}}, shown);
+  Table table = make_table(how_to_read(results), {{"Model"}, {"Kind"}}, shown);
   table.stressed_row = 0;
   for (const size_t m : display_order(results)) {
     const Model& model = results.predictions.models[m];
@@ -103,7 +102,7 @@ Table models_table(const Results& results) {
 }
 
 Table metrics_table(const Results& results) {
-  Table table{"metrics", how_to_read(results), {{"Model"}, {"Class"}, {"Metric"}, {"Value", Style::decimal}}};
+  Table table{how_to_read(results), {{"Model"}, {"Class"}, {"Metric"}, {"Value", Style::decimal}}};
   const auto& classes = results.predictions.classes;
   for (const size_t m : display_order(results)) {
     const std::string& name = results.predictions.models[m].name;
@@ -121,7 +120,7 @@ Table metrics_table(const Results& results) {
 Table auxiliary_table(const Results& results) {
   const ShownMetrics shown = {
       accuracy, decision[0], decision[1], {{"AU-ROC", Style::decimal}, at(Binary::auroc, 1)}};
-  Table table = make_table("auxiliary", "Models of one class against the rest, which join no ensemble.",
+  Table table = make_table("Models of one class against the rest, which join no ensemble.",
                            {{"Model"}, {"Class"}}, shown);
   for (size_t m = 0; m < results.predictions.models.size(); ++m)
     if (const Model& model = results.predictions.models[m]; model.role == Role::auxiliary)
@@ -131,7 +130,7 @@ Table auxiliary_table(const Results& results) {
 }
 
 Table seeds_table(const Results& results) {
-  Table table = make_table("seeds", "Mean ± SD over seeds, of each seed's mean over the same folds.",
+  Table table = make_table("Mean ± SD over seeds, of each seed's mean over the same folds.",
                            {{"Member"}, {"Seeds", Style::count}}, main_metrics);
   for (const SeedSpread& spread : results.analysis.seeds) {
     auto& row = table.rows.emplace_back(std::vector<Cell>{spread.name, Cell(spread.models.size())});
@@ -142,18 +141,20 @@ Table seeds_table(const Results& results) {
 }
 
 Table comparisons_table(const Results& results) {
-  Table table{"comparisons", "", {{"Model"}}};
+  Table table{"", {{"Model"}}};
   if (results.analysis.comparisons.empty()) return table;
   table.caption = std::format(
-      "Differences from {}, on the same resamples; accuracy and F1 are in points. Each p is "
+      "Differences from {}, on the same resamples; accuracy and F1 are in points, and F1 and AU-ROC are "
+      "macro averages. Each p is "
       "two-sided and adjusted by Holm's method for the rows of its column. The intervals "
       "are not adjusted.",
       reference_phrase(results));
-  const ShownMetrics shown = {accuracy, macro_f1, mcc, auroc};
+  const ShownMetrics shown = {
+      accuracy, {{"F1", Style::percent}, macro_f1.metric}, mcc, {{"AU-ROC", Style::decimal}, auroc.metric}};
   for (const Shown& one : shown) {
     table.columns.push_back(
         {one.column.title, one.column.style == Style::percent ? Style::points : Style::signed_decimal});
-    table.columns.push_back({one.column.title + " p", Style::p_value});
+    table.columns.push_back({"p (" + one.column.title + ")", Style::p_value});
   }
   for (const Comparison& comparison : results.analysis.comparisons) {
     auto& row = table.rows.emplace_back(1, comparison.model);
@@ -168,7 +169,6 @@ Table comparisons_table(const Results& results) {
 
 Table t_test_table(const Results& results) {
   Table table{
-      "t-test",
       "A one-sided, pooled two-sample t-test on each image's probability of its true class, as some papers "
       "report it. It ignores pairing and patients, and rewards confidence as well as accuracy.",
       {{"Model"},
@@ -184,7 +184,6 @@ Table t_test_table(const Results& results) {
 
 Table calibration_table(const Results& results) {
   Table table{
-      "calibration",
       "Test images, before and after scaling by a temperature fitted on each fold's validation images. A "
       "temperature above 1 softens an overconfident model.",
       {{"Model"}, {"Temperature", Style::decimal}}};
@@ -206,7 +205,6 @@ Table calibration_table(const Results& results) {
 Table operating_point_table(const Results& results) {
   const Options& options = results.fitted.options;
   Table table = make_table(
-      "operating-point",
       std::format("Flagging {} at thresholds that reach {:g}% specificity on validation images. {}",
                   options.positive, 100 * options.specificity, how_to_read(results)),
       {{"Model"}, {"Mean threshold", Style::decimal}}, decision);
@@ -220,8 +218,7 @@ Table operating_point_table(const Results& results) {
 }
 
 Table weights_table(const Results& results) {
-  Table table{"weights",
-              "Each member's weight, chosen on each fold's validation images.",
+  Table table{"Each member's weight, chosen on each fold's validation images.",
               {{"Ensemble"}, {"Member"}, {"Fold"}, {"Weight", Style::decimal}}};
   for (const size_t m : display_order(results)) {
     const FittedModel& ensemble = results.fitted.model(results.predictions.models[m].name);
@@ -237,8 +234,7 @@ Table weights_table(const Results& results) {
 Table classes_table(const Results& results) {
   const auto& classes = results.predictions.classes;
   const ModelResult& result = results.headline_result();
-  Table table = make_table("classes",
-                           results.headline().name + ", each class against the rest. " + how_to_read(results),
+  Table table = make_table(results.headline().name + ", each class against the rest. " + how_to_read(results),
                            {{"Class"}, {"Images", Style::count}}, class_metrics(0));
   for (int k = 0; k < classes.size(); ++k) {
     const auto row = result.confusion.begin() + k * classes.size();
@@ -251,7 +247,7 @@ Table classes_table(const Results& results) {
 }
 
 Table folds_table(const Results& results) {
-  Table table = make_table("folds", results.headline().name + " in each fold.",
+  Table table = make_table(results.headline().name + " in each fold.",
                            {{"Fold"}, {"Validation images", Style::count}, {"Test images", Style::count}},
                            main_metrics);
   const auto& folds = results.predictions.folds;
@@ -266,9 +262,9 @@ Table folds_table(const Results& results) {
 
 Table subgroups_table(const Results& results) {
   const ShownMetrics shown = {accuracy, balanced, auroc};
-  Table table = make_table(
-      "subgroups", results.headline().name + " by subgroup, on the test images of all folds together.",
-      {{"Column"}, {"Value"}, {"Images", Style::count}, {"Patients", Style::count}}, shown);
+  Table table =
+      make_table(results.headline().name + " by subgroup, on the test images of all folds together.",
+                 {{"Column"}, {"Value"}, {"Images", Style::count}, {"Patients", Style::count}}, shown);
   const bool flagging = results.headline_result().operating_point.has_value();
   if (flagging) table.columns.insert(table.columns.end(), {decision[0].column, decision[1].column});
   for (const SubgroupResult& group : results.analysis.subgroups) {

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace consilium::ensemble {
+
+/// The normal equations of a least-squares fit: the loss of x is x'Gx - 2 b'x, plus a constant.
+struct NormalEquations {
+  std::vector<std::vector<double>> gram;  ///< G
+  std::vector<double> moments;            ///< b
+
+  explicit NormalEquations(size_t count) : gram(count, std::vector<double>(count)), moments(count) {}
+  void add(const NormalEquations& other, double scale);
+  double loss(const std::vector<double>& x) const;
+  /// The x with the least loss among those without negative parts. G must be positive definite.
+  std::vector<double> solve_non_negative() const;
+};
+
+}  // namespace consilium::ensemble
