@@ -14,6 +14,8 @@ consilium_library(launcher SOURCES */*.cpp PUBLIC
 find_path(PROTOBUF_INCLUDE_DIR google/protobuf/wire_format_lite.h REQUIRED)
 target_include_directories(consilium_launcher SYSTEM PRIVATE ${PROTOBUF_INCLUDE_DIR})
 
+include(embed.cmake)
+
 add_executable(consilium main.cpp)
 target_link_libraries(consilium PRIVATE consilium_launcher)
 install(TARGETS consilium)

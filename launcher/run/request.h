@@ -21,11 +21,17 @@ struct RunRequest {
   bool dry_run = false;
 };
 
-/// Adds every option of `run` but -n and --dry-run. Parsing stores them in `into`; --device, --precision and
-/// --threads become overrides of the [run] table.
+/// Adds every option of `run` but -n and --dry-run. Parsing stores them in `into`.
 void add_run_options(po::options_description& options, RunRequest& into);
 
-/// The options that choose a study's settings and weights, which are among those above.
+/// Of those, the ones that say how to train and not on what. --device, --precision and --threads become
+/// overrides of the [run] table.
+void add_training_options(po::options_description& options, RunRequest& into);
+
+/// Of those, --set and --weights-dir.
 void add_study_options(po::options_description& options, RunRequest& into);
+
+/// Adds -n and --dry-run.
+void add_launch_options(po::options_description& options, RunRequest& into);
 
 }  // namespace consilium::launcher

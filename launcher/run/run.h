@@ -5,8 +5,8 @@
 namespace consilium::launcher {
 
 /// Checks studies, data and weights as `run` does before any worker starts: bad input is an InputError.
-/// Downloads missing weights. Unless `request.dry_run`, it makes `request.output` a run folder, where the
-/// caller may then put files of its own, and ingests a folder of images into it. Takes the RunLock meanwhile.
+/// Unless `request.dry_run`, it downloads missing weights, makes `request.output` a run folder, where the
+/// caller may then put files of its own, and ingests a folder of images into it, under the RunLock.
 void check_run(const RunRequest& request);
 
 /// Trains what is not finished, writes the results and prints them. Returns the exit status.

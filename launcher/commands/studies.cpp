@@ -1,0 +1,23 @@
+#include <format>
+#include <iostream>
+
+#include "launcher/commands/command.h"
+#include "launcher/commands/commands.h"
+#include "launcher/study/built_in.h"
+
+namespace consilium::launcher {
+
+int studies_command(const Words& words) {
+  po::options_description options("Options");
+  const Words names = parse(words, "studies [NAME]", options, 0, 1);
+  if (!names.empty()) {
+    std::cout << built_in_study(names.front()).text;
+    return 0;
+  }
+  for (const auto& [name, text] : built_in_studies()) {
+    std::cout << std::format("{:<21}{}\n", name, text.substr(0, text.find('\n')).substr(std::size("#")));
+  }
+  return 0;
+}
+
+}  // namespace consilium::launcher

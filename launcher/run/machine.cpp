@@ -1,0 +1,123 @@
+#include "launcher/run/machine.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <limits>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "data/spelling.h"
+
+namespace consilium::launcher {
+namespace {
+
+constexpr bool cuda_build = CONSILIUM_WORKER_HAS_CUDA;
+
+/// Slurm and containers hide the cards of others by denying access to their device files.
+int visible_gpus() {
+  constexpr int most_cards = 64;
+  int cards = 0;
+  for (int card = 0; card < most_cards; ++card) {
+    cards += std::ifstream("/dev/nvidia" + std::to_string(card)).is_open();
+  }
+  // WSL has one device file for all cards.
+  if (cards == 0 && fs::exists("/dev/dxg") && fs::exists("/usr/lib/wsl/lib/libcuda.so.1")) cards = 1;
+  const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (!chosen) return cards;
+  int listed = 0;
+  for (const auto& item : std::views::split(std::string_view(chosen), ',')) {
+    if (item.empty() || item.front() == '-') break;
+    ++listed;
+  }
+  return std::min(cards, listed);
+}
+
+/// The value of the first line of a file in /proc that starts with `name`.
+std::string proc_value(const fs::path& file, const std::string& name) {
+  std::ifstream lines(file);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(name)) return data::trimmed(line.substr(line.rfind(':') + 1));
+  }
+  return "";
+}
+
+/// The machine's memory, or the least limit of the control groups that hold this process.
+int64_t usable_memory() {
+  int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  for (fs::path group = fs::path(proc_value("/proc/self/cgroup", "0:")).relative_path();; group = group.parent_path()) {
+    int64_t limit = 0;
+    if (std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> limit) bytes = std::min(bytes, limit);
+    if (group.empty()) return bytes;
+  }
+}
+
+bool uses_gpu(const Machine& machine, const trainer::Resources& resources) {
+  return resources.device == "cuda" || (resources.device == "auto" && machine.gpus > 0);
+}
+
+}  // namespace
+
+Machine this_machine() {
+  return {.cores = available_cores(),
+          .gpus = cuda_build ? visible_gpus() : 0,
+          .native_bf16 = proc_value("/proc/cpuinfo", "flags").find("_bf16") != std::string::npos,
+          .memory_bytes = usable_memory(),
+          .processor = proc_value("/proc/cpuinfo", "model name")};
+}
+
+void check_device(const trainer::Resources& resources, const Machine* machine) {
+  if (resources.device != "cuda") return;
+  if (!cuda_build) {
+    throw InputError("the device cuda was asked for, but this build of Consilium has no GPU support; build it "
+                     "with CONSILIUM_CUDA, or use --device cpu");
+  }
+  if (machine && machine->gpus == 0) {
+    throw InputError("the device cuda was asked for, but no GPU is visible; check CUDA_VISIBLE_DEVICES and the "
+                     "driver, or use --device cpu");
+  }
+}
+
+trainer::Hardware hardware_for(const Machine& machine, const trainer::Resources& resources, int workers) {
+  // Only the worker can ask a card for its memory, so an estimate assumes a common size.
+  constexpr int64_t card_bytes = int64_t{16} << 30;
+  const bool gpu = uses_gpu(machine, resources);
+  return {.workers = workers,
+          .threads = resources.threads > 0 ? resources.threads : std::max(1, machine.cores / workers),
+          .gpu = gpu,
+          .bf16 = resources.precision == "auto" ? gpu || machine.native_bf16 : resources.precision == "bf16",
+          .memory_bytes = gpu ? card_bytes : machine.memory_bytes / 10 * 8 / workers};
+}
+
+int suitable_workers(const Machine& machine, trainer::Work work) {
+  if (uses_gpu(machine, work.resources)) return std::max(1, machine.gpus);
+  // No result lies below a file, so every fit counts as unfinished.
+  for (trainer::Job& job : work.jobs) job.run = job.scratch = "/dev/null";
+  constexpr double least_gain = 0.98;
+  const int most = std::max(1, machine.cores / std::max(1, work.resources.threads));
+  int best = 1;
+  double least_seconds = std::numeric_limits<double>::infinity();
+  for (int workers = 1; most > 1 && workers <= most; ++workers) {
+    // Of the counts that give each worker as many cores, only the largest leaves none idle without need.
+    if (most / (most / workers) != workers) continue;
+    const trainer::Hardware hardware = hardware_for(machine, work.resources, workers);
+    const trainer::Plan plan = trainer::plan_tasks(work, hardware);
+    if (workers > 1 && plan.memory_bytes > hardware.memory_bytes) break;
+    if (plan.seconds < least_gain * least_seconds) {
+      best = workers;
+      least_seconds = plan.seconds;
+    }
+  }
+  return best;
+}
+
+std::map<std::string, std::string> versions() {
+  return {
+#include "versions.inc"
+  };
+}
+
+}  // namespace consilium::launcher

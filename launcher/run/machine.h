@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "trainer/model/cohorts.h"
+
+namespace consilium::launcher {
+
+/// What this process may use of the machine. Found without loading LibTorch or CUDA.
+struct Machine {
+  int cores = 1;
+  int gpus = 0;  ///< 0 in a build without CUDA.
+  bool native_bf16 = false;
+  int64_t memory_bytes = 0;
+  std::string processor;
+};
+
+Machine this_machine();
+
+/// `run.device = "cuda"` in a build without CUDA is an InputError. So it is without a GPU, if `machine` is
+/// where the workers will run.
+void check_device(const trainer::Resources& resources, const Machine* machine);
+
+/// What each of `workers` gets of the machine.
+trainer::Hardware hardware_for(const Machine& machine, const trainer::Resources& resources, int workers);
+
+/// One worker a GPU. On a CPU, as many as end the whole work soonest within the memory. What is already
+/// finished does not count, so a resumed run has the same threads and rounds alike.
+int suitable_workers(const Machine& machine, trainer::Work work);
+
+/// Of the program and the libraries that it was built with.
+std::map<std::string, std::string> versions();
+
+}  // namespace consilium::launcher

@@ -1,0 +1,107 @@
+#include "launcher/run/prepare.h"
+
+#include <format>
+#include <iostream>
+#include <set>
+
+#include "data/audit.h"
+#include "launcher/run/run_folder.h"
+#include "launcher/run/selection.h"
+#include "launcher/study/class_names.h"
+#include "launcher/study/keys.h"
+#include "launcher/study/toml.h"
+
+namespace consilium::launcher {
+namespace {
+
+fs::path output_of(const RunRequest& request) { return fs::weakly_canonical(fs::absolute(request.output)); }
+
+std::string run_table(Study& study) { return to_toml("", under(values_of(study_keys(study)), "run")); }
+
+void check_together(std::vector<Study>& studies, const RunRequest& request) {
+  std::set<std::string> folders = {own_store(request).filename(), "fits", "models"};
+  for (Study& study : studies) {
+    if (!folders.insert(study.name).second) {
+      throw InputError("each study gets a subfolder of its name, and '" + study.name + "' is taken; rename its file");
+    }
+    if (run_table(study) != run_table(studies.front())) {
+      throw InputError(std::format("{} and {} share the workers, so their [run] tables must be the same",
+                                   studies.front().name, study.name));
+    }
+  }
+}
+
+void check_statistics(ensemble::Options& options, const data::Store& store) {
+  if (!options.positive.empty()) {
+    options.positive = store.classes()[find_class(options.positive, store.classes(), "report.positive")];
+  }
+  ensemble::check(options, store.classes(), store.columns());
+}
+
+void split(StudyRun& run, const data::Store& store) {
+  data::SplitOptions options = run.study.split;
+  options.exclude = excluded_rows(run.study.selection, store.index(), run.notes);
+  data::Splits splits = data::make_splits(store.samples(), store.classes(), options);
+  run.folds = std::move(splits.folds);
+  run.notes.insert(run.notes.end(), splits.notes.begin(), splits.notes.end());
+}
+
+}  // namespace
+
+std::vector<Study> load_studies(const RunRequest& request) {
+  std::vector<Study> studies;
+  studies.reserve(request.studies.size());
+  for (const std::string& name : request.studies) studies.push_back(load_study(name, request.overrides));
+  if (studies.size() > 1) check_together(studies, request);
+  if (!fs::is_directory(request.data)) {
+    throw InputError(std::format("--data {} is no folder; give a store or a folder of images", request.data));
+  }
+  if (!request.scratch.empty() && fs::exists(request.scratch) && !fs::is_directory(request.scratch)) {
+    throw InputError(std::format("--scratch {} is no folder", request.scratch));
+  }
+  check_run_folder(request.output);
+  return studies;
+}
+
+fs::path own_store(const RunRequest& request) { return output_of(request) / "store"; }
+
+data::Store open_data(const RunRequest& request, const fs::path& cache) {
+  bool ingested = false;
+  data::IngestOptions options = request.ingest;
+  options.progress = [&](size_t, size_t images) {
+    if (!std::exchange(ingested, true)) std::cerr << std::format("Reading {} images\n", images);
+  };
+  data::Store store = data::open_or_ingest(request.data, options, cache);
+  if (ingested) std::cerr << data::summary_text(data::audit(store.index()));
+  return store;
+}
+
+std::vector<StudyRun> prepare(std::vector<Study> studies, const data::Store& store, const RunRequest& request) {
+  std::vector<StudyRun> runs;
+  for (Study& study : studies) {
+    StudyRun& run = runs.emplace_back(StudyRun{.study = std::move(study)});
+    run.notes = run.study.notes;
+    if (run.study.shortcut_control && !request.no_report) {
+      run.study.members.push_back(shortcut_control(run.study.seed));
+    }
+    check_statistics(run.study.statistics, store);
+    split(run, store);
+  }
+  const trainer::Hub hub = open_hub(request.weights_folder);
+  for (StudyRun& run : runs) {
+    add_weight_files(run.weights, run.study, hub, !request.dry_run);
+    run.made = make_job(run.study, store.samples(), store.classes(), run.folds, run.weights);
+    trainer::Job& job = run.made.job;
+    job.run = runs.size() == 1 ? output_of(request) : output_of(request) / run.study.name;
+    job.scratch = scratch_folder(job.run, request.scratch);
+  }
+  return runs;
+}
+
+trainer::Work work_of(const std::vector<StudyRun>& runs, const RunRequest& request) {
+  trainer::Work work{.folder = output_of(request), .resources = runs.front().study.resources};
+  for (const StudyRun& run : runs) work.jobs.push_back(run.made.job);
+  return work;
+}
+
+}  // namespace consilium::launcher

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "data/store.h"
+#include "launcher/study/study.h"
+
+namespace consilium::launcher {
+
+/// Writes `folder/<id>.png` for each of `rows`, as stored.
+void preview_stored(const data::Store& store, const std::vector<int>& rows, const fs::path& folder);
+
+/// The same as `member` gets them in its first epoch: resized, and augmented by the worker's own code.
+/// With an empty name it is the study's first network or else its first member.
+void preview_augmented(const data::Store& store, const std::vector<int>& rows, Study study,
+                       const std::string& member, const fs::path& folder);
+
+}  // namespace consilium::launcher

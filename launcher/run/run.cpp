@@ -1,0 +1,120 @@
+#include "launcher/run/run.h"
+
+#include <deque>
+#include <format>
+#include <iostream>
+#include <set>
+
+#include "launcher/launch/launch.h"
+#include "launcher/run/conclude.h"
+#include "launcher/run/plan_text.h"
+#include "launcher/run/run_folder.h"
+#include "trainer/model/fit_result.h"
+
+namespace consilium::launcher {
+namespace {
+
+/// The request's studies on their data, with the run folder held unless it is a dry run.
+struct Session {
+  std::vector<Study> studies;
+  std::deque<RunFolder> folders;
+  std::optional<TemporaryFolder> temporary;
+  std::optional<data::Store> store;
+  std::vector<StudyRun> runs;
+
+  /// `machine` is null unless the workers will run on it.
+  Session(const RunRequest& request, const Machine* machine) : studies(load_studies(request)) {
+    check_device(studies.front().resources, machine);
+    fs::path cache = own_store(request);
+    if (!request.dry_run) {
+      folders.emplace_back(request.output);
+    } else if (!data::is_store(request.data) && !data::is_up_to_date({request.data}, request.ingest, cache)) {
+      cache = temporary.emplace().path() / "store";
+    }
+    store = open_data(request, cache);
+    runs = prepare(std::move(studies), *store, request);
+    if (request.dry_run || runs.size() == 1) return;
+    for (const StudyRun& run : runs) folders.emplace_back(run.made.job.run);
+  }
+};
+
+int workers_for(const RunRequest& request, const Machine& machine, const trainer::Work& work) {
+  if (request.workers > 0) return request.workers;
+  if (const std::optional<int> allocated = allocated_workers()) return *allocated;
+  return suitable_workers(machine, work);
+}
+
+/// Writes the images at each size that an unfinished fit takes. Returns whether there is such a fit.
+bool write_pixel_files(const StudyJob& made, const data::Store& store) {
+  std::set<std::pair<int, int>> sizes;
+  for (const trainer::Fit& fit : made.job.fits) {
+    if (!trainer::is_finished(made.job, fit)) sizes.emplace(fit.height, fit.width);
+  }
+  // A file left by an earlier start was not synced, so it cannot be trusted.
+  for (const auto& [height, width] : sizes) {
+    data::write_pixels(store, made.rows, height, width, trainer::pixels_path(made.job, height, width));
+  }
+  return !sizes.empty();
+}
+
+cluster::Outcome train(const Session& session, const Machine& machine, const RunRequest& request) {
+  bool unfinished = false;
+  for (const StudyRun& run : session.runs) unfinished |= write_pixel_files(run.made, *session.store);
+  if (!unfinished) {
+    std::cerr << "Every member is trained already.\n";
+    return cluster::Outcome::done;
+  }
+  const trainer::Work work = work_of(session.runs, request);
+  const fs::path work_file = work.jobs.front().scratch / "work.json";
+  trainer::write_work(work_file, work);
+  return launch_workers({.work_file = work_file,
+                         .folder = work.folder,
+                         .workers = workers_for(request, machine, work),
+                         .frozen_seconds = work.resources.frozen_seconds});
+}
+
+void print_plan(const Session& session, const Machine& machine, const RunRequest& request) {
+  for (const StudyRun& run : session.runs) {
+    for (const auto& [name, weights] : run.weights) {
+      if (weights.file.empty()) std::cout << "To download: the weights of " << name.first << "\n";
+    }
+  }
+  const trainer::Work work = work_of(session.runs, request);
+  std::cout << plan_text(work, hardware_for(machine, work.resources, workers_for(request, machine, work)));
+}
+
+}  // namespace
+
+void check_run(const RunRequest& request) {
+  const Session session(request, nullptr);
+  if (request.dry_run) return;
+  for (const StudyRun& run : session.runs) write_file(run.made.job.run / "study.toml", run.study.text);
+}
+
+int run_studies(const RunRequest& request) {
+  const Machine machine = this_machine();
+  const Session session(request, allocated_workers() ? nullptr : &machine);
+  for (const StudyRun& run : session.runs) {
+    for (const std::string& note : run.notes) std::cerr << note << "\n";
+  }
+  if (request.dry_run) {
+    print_plan(session, machine, request);
+    return 0;
+  }
+  const data::Store& store = *session.store;
+  for (const StudyRun& run : session.runs) {
+    write_file(run.made.job.run / "study.toml", run.study.text);
+    data::write_splits(run.made.job.run / "splits.csv", run.folds, store.samples(), store.classes());
+  }
+  if (train(session, machine, request) == cluster::Outcome::stopped) return cluster::stopped_status;
+
+  bool complete = true;
+  for (const StudyRun& run : session.runs) {
+    fs::remove_all(run.made.job.scratch);
+    fs::remove_all(scratch_folder(run.made.job.run, {}));
+    complete &= conclude(run, store, machine, request);
+  }
+  return complete ? 0 : 1;
+}
+
+}  // namespace consilium::launcher

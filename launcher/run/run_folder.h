@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "base/files.h"
+#include "launcher/launch/run_lock.h"
+
+namespace consilium::launcher {
+
+/// An empty file by which a run folder is known, finished or not.
+inline constexpr const char* run_marker = ".consilium-run";
+
+/// A folder that holds other things and is no run folder is an InputError.
+void check_run_folder(const fs::path& folder);
+
+/// Makes a folder a run folder, and owns it. If nothing was put into it, it is left as it was found.
+class RunFolder {
+ public:
+  explicit RunFolder(const fs::path& folder);
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  ~RunFolder();
+
+ private:
+  fs::path folder_;
+  bool existed_;
+  std::optional<RunLock> lock_;
+};
+
+/// The folder for a run's caches and checkpoints: one of its own in `scratch` or, if that is empty, in the run.
+fs::path scratch_folder(const fs::path& run, const fs::path& scratch);
+
+/// A new folder among the system's temporary files, which goes away with the object.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace consilium::launcher
