@@ -15,7 +15,8 @@ int weights_command(const Words& words) {
   for (const std::string& name : parse(words, "weights STUDY... [--weights-dir DIR]", options, 1, SIZE_MAX)) {
     for (const Member& member : load_study(name, request.overrides).members) {
       if (member.weights != "imagenet") continue;
-      for (const std::string& backbone : member.backbone) backbones.insert(weights_name(member, backbone).first);
+      for (const std::string& backbone : member.backbone)
+        backbones.insert(weights_name(member, backbone).first);
     }
   }
   if (backbones.empty()) std::cerr << "No member starts from published weights.\n";
@@ -25,10 +26,10 @@ int weights_command(const Words& words) {
   for (const std::string& backbone : backbones) {
     // One that fails does not keep the others from being fetched.
     status = std::max(status, exit_status_of([&] {
-      const fs::path file = trainer::stock_weights(hub, trainer::find_backbone(backbone));
-      std::cout << backbone << "\t" << file.string() << "\n";
-      return 0;
-    }));
+                        const fs::path file = trainer::stock_weights(hub, trainer::find_backbone(backbone));
+                        std::cout << backbone << "\t" << file.string() << "\n";
+                        return 0;
+                      }));
   }
   return status;
 }

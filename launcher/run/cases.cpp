@@ -19,10 +19,12 @@ struct Case {
 const PlannedModel* best_network(const StudyRun& run, const ensemble::Predictions& predictions) {
   std::vector<const PlannedModel*> networks;
   ensemble::Validation validation{.labels = predictions.labels(predictions.folds.front().validation),
-                                  .classes = run.made.job.classes};
+                                  .classes = run.made.job.classes,
+                                  .key = Key()};
   for (const PlannedModel& planned : run.made.models) {
     const ensemble::Model* model = predictions.find(planned.saved.name);
-    if (!model || model->role != ensemble::Role::member || !run.made.job.fits[planned.fits.front()].neural) continue;
+    if (!model || model->role != ensemble::Role::member || !run.made.job.fits[planned.fits.front()].neural)
+      continue;
     networks.push_back(&planned);
     validation.members.push_back(&model->folds.front().validation);
   }
@@ -35,7 +37,8 @@ std::vector<Case> choose_cases(const std::vector<int>& rows, const ensemble::Pro
   std::vector<Case> all;
   for (size_t i = 0; i < rows.size(); ++i) {
     const int prediction = ensemble::top_class(probabilities, i, classes);
-    all.push_back({rows[i], store.samples()[rows[i]].label, prediction, probabilities[i * classes + prediction]});
+    all.push_back(
+        {rows[i], store.samples()[rows[i]].label, prediction, probabilities[i * classes + prediction]});
   }
   std::ranges::stable_sort(all, std::greater{}, &Case::probability);
   std::map<std::pair<int, int>, int> seen;
@@ -58,14 +61,15 @@ std::vector<report::Overlay> grad_cam_cases(const StudyRun& run, const ensemble:
   const PlannedModel* network = best_network(run, predictions);
   if (!network) return {};
   const SavedModel& model = network->saved;
-  const std::vector<Case> cases = choose_cases(run.folds.front().test, predictions.find(model.name)->folds.front().test,
-                                               store, run.study.grad_cam);
+  const std::vector<Case> cases = choose_cases(
+      run.folds.front().test, predictions.find(model.name)->folds.front().test, store, run.study.grad_cam);
   if (cases.empty()) return {};
 
   std::vector<data::Image> images;
   std::vector<int> classes;
   for (const Case& each : cases) {
-    images.push_back(data::limit_side(store.image(each.row), std::max({shown_side, model.height, model.width})));
+    images.push_back(
+        data::limit_side(store.image(each.row), std::max({shown_side, model.height, model.width})));
     classes.push_back(each.prediction);
   }
   std::vector<std::string> pngs = grad_cam_overlays(run.made.job.run / model.files.front(), images, classes);
@@ -73,7 +77,8 @@ std::vector<report::Overlay> grad_cam_cases(const StudyRun& run, const ensemble:
   overlays.reserve(cases.size());
   for (size_t i = 0; i < cases.size(); ++i) {
     overlays.push_back({std::move(pngs[i]), model.name, store.samples()[cases[i].row].id,
-                        store.classes()[cases[i].label], store.classes()[cases[i].prediction], cases[i].probability});
+                        store.classes()[cases[i].label], store.classes()[cases[i].prediction],
+                        cases[i].probability});
   }
   return overlays;
 }

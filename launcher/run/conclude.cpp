@@ -19,19 +19,21 @@ namespace {
 Manifest manifest_of(const StudyRun& run, const FitResults& results, const ensemble::Predictions& predictions,
                      const data::Store& store, const Machine& machine) {
   const trainer::Job& job = run.made.job;
-  Manifest manifest{.study = run.study.name,
-                    .classes = store.classes(),
-                    .max_side = store.max_side(),
-                    .folds = static_cast<int>(job.folds.size()),
-                    .versions = versions(),
-                    .hardware = {{"host", cluster::host_name()},
-                                 {"processor", machine.processor},
-                                 {"cores", std::to_string(machine.cores)},
-                                 {"memory", std::format("{:.1f} GB", machine.memory_bytes / 1e9)}},
-                    .hashes = {{"data", store.digest()}, {"pixels", job.data_digest}, {"study", digest(run.study.text)}}};
+  Manifest manifest{
+      .study = run.study.name,
+      .classes = store.classes(),
+      .max_side = store.max_side(),
+      .folds = static_cast<int>(job.folds.size()),
+      .versions = versions(),
+      .hardware = {{"host", cluster::host_name()},
+                   {"processor", machine.processor},
+                   {"cores", std::to_string(machine.cores)},
+                   {"memory", std::format("{:.1f} GB", machine.memory_bytes / 1e9)}},
+      .hashes = {{"data", store.digest()}, {"pixels", job.data_digest}, {"study", digest(run.study.text)}}};
   manifest.versions["numerics"] = std::to_string(trainer::numerics_version);
   for (const auto& [name, weights] : run.weights) {
-    manifest.hashes[std::format("weights {} {}", name.first, fs::path(name.second).filename().string())] = weights.identity;
+    manifest.hashes[std::format("weights {} {}", name.first, fs::path(name.second).filename().string())] =
+        weights.identity;
   }
   for (const PlannedModel& model : run.made.models) {
     if (predictions.find(model.saved.name)) manifest.models.push_back(model.saved);
@@ -55,7 +57,8 @@ void write_training_images(const StudyRun& run, const data::Store& store) {
     rows.insert(fold.train.begin(), fold.train.end());
     rows.insert(fold.validation.begin(), fold.validation.end());
   }
-  data::write_known_images(store, std::vector(rows.begin(), rows.end()), run.made.job.run / known_images_file);
+  data::write_known_images(store, std::vector(rows.begin(), rows.end()),
+                           run.made.job.run / known_images_file);
 }
 
 /// One for each member and fold, through all its phases.
@@ -68,7 +71,8 @@ std::vector<report::LearningCurve> curves_of(const trainer::Job& job, const FitR
     const auto [place, is_new] = places.try_emplace({fit.member, fit.fold}, curves.size());
     if (is_new) curves.push_back({fit.member, fit.fold});
     for (const trainer::EpochRecord& epoch : results[f]->history) {
-      curves[place->second].epochs.push_back({epoch.epoch, epoch.loss, epoch.validation_loss, epoch.validation_accuracy});
+      curves[place->second].epochs.push_back(
+          {epoch.epoch, epoch.loss, epoch.validation_loss, epoch.validation_accuracy});
     }
   }
   return curves;
@@ -82,7 +86,8 @@ report::Extras extras_of(const StudyRun& run, const FitResults& results, const M
                         .methods = methods_text(run.study)};
   for (const cluster::Span& span : cluster::read_timeline(events_folder)) {
     const bool failed = span.outcome != cluster::Outcome::done && span.outcome != cluster::Outcome::stopped;
-    extras.timeline.push_back({std::format("rank {} on {}", span.rank, span.host), span.task, span.begin, span.end, failed});
+    extras.timeline.push_back(
+        {std::format("rank {} on {}", span.rank, span.host), span.task, span.begin, span.end, failed});
   }
   extras.facts.assign(manifest.versions.begin(), manifest.versions.end());
   extras.facts.insert(extras.facts.end(), manifest.hardware.begin(), manifest.hardware.end());
@@ -92,7 +97,8 @@ report::Extras extras_of(const StudyRun& run, const FitResults& results, const M
 
 }  // namespace
 
-bool conclude(const StudyRun& run, const data::Store& store, const Machine& machine, const RunRequest& request) {
+bool conclude(const StudyRun& run, const data::Store& store, const Machine& machine,
+              const RunRequest& request) {
   const fs::path& folder = run.made.job.run;
   const FitResults results = read_results(run.made.job);
   ensemble::Predictions predictions = gather_predictions(run.made, results, store.index());

@@ -30,7 +30,8 @@ struct Side {
     if (scores.size() != order.size() * width) throw std::runtime_error("a result under fits/ lacks rows");
     ensemble::Probabilities result;
     result.reserve(scores.size());
-    for (const size_t row : order) result.insert(result.end(), &scores[row * width], &scores[row * width] + width);
+    for (const size_t row : order)
+      result.insert(result.end(), &scores[row * width], &scores[row * width] + width);
     return result;
   }
 };
@@ -66,7 +67,8 @@ ensemble::Predictions gather_predictions(const StudyJob& made, const FitResults&
   }
   for (const auto& [saved, repeats, fits] : made.models) {
     if (!std::ranges::all_of(fits, [&](int fit) { return results[fit].has_value(); })) continue;
-    ensemble::Model model{.name = saved.name, .role = saved.role, .target = saved.positive, .repeats = repeats};
+    ensemble::Model model{
+        .name = saved.name, .role = saved.role, .target = saved.positive, .repeats = repeats};
     for (size_t fold = 0; fold < fits.size(); ++fold) {
       const trainer::ModelScores& scores = scores_of(*results[fits[fold]], saved.name);
       model.folds.push_back({validation[fold].reordered(scores.validation, all.width(model)),

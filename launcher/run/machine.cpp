@@ -48,7 +48,8 @@ std::string proc_value(const fs::path& file, const std::string& name) {
 /// The machine's memory, or the least limit of the control groups that hold this process.
 int64_t usable_memory() {
   int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  for (fs::path group = fs::path(proc_value("/proc/self/cgroup", "0:")).relative_path();; group = group.parent_path()) {
+  for (fs::path group = fs::path(proc_value("/proc/self/cgroup", "0:")).relative_path();;
+       group = group.parent_path()) {
     int64_t limit = 0;
     if (std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> limit) bytes = std::min(bytes, limit);
     if (group.empty()) return bytes;
@@ -72,12 +73,14 @@ Machine this_machine() {
 void check_device(const trainer::Resources& resources, const Machine* machine) {
   if (resources.device != "cuda") return;
   if (!cuda_build) {
-    throw InputError("the device cuda was asked for, but this build of Consilium has no GPU support; build it "
-                     "with CONSILIUM_CUDA, or use --device cpu");
+    throw InputError(
+        "the device cuda was asked for, but this build of Consilium has no GPU support; build it "
+        "with CONSILIUM_CUDA, or use --device cpu");
   }
   if (machine && machine->gpus == 0) {
-    throw InputError("the device cuda was asked for, but no GPU is visible; check CUDA_VISIBLE_DEVICES and the "
-                     "driver, or use --device cpu");
+    throw InputError(
+        "the device cuda was asked for, but no GPU is visible; check CUDA_VISIBLE_DEVICES and the "
+        "driver, or use --device cpu");
   }
 }
 

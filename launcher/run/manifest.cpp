@@ -34,7 +34,8 @@ const SavedModel& Manifest::model(const std::string& name) const {
 void write_manifest(const fs::path& folder, const Manifest& manifest) {
   nlohmann::json json = manifest;
   json["format_version"] = manifest_version;
-  write_file(folder / manifest_file, json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  write_file(folder / manifest_file,
+             json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
 Manifest read_manifest(const fs::path& folder) {
@@ -50,7 +51,8 @@ Manifest read_manifest(const fs::path& folder) {
     auto manifest = json.get<Manifest>();
     for (const SavedModel& model : manifest.models) {
       if (std::ssize(model.files) == manifest.folds) continue;
-      throw InputError(std::format("{} is damaged: {} lacks a file for each fold", path.string(), model.name));
+      throw InputError(
+          std::format("{} is damaged: {} lacks a file for each fold", path.string(), model.name));
     }
     return manifest;
   } catch (const nlohmann::json::exception& error) {

@@ -15,7 +15,8 @@ using Parts = std::vector<std::string>;
 std::string listed(Parts parts) {
   std::erase(parts, "");
   std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) text += (i == 0 ? "" : i + 1 == parts.size() ? " and " : ", ") + parts[i];
+  for (size_t i = 0; i < parts.size(); ++i)
+    text += (i == 0 ? "" : i + 1 == parts.size() ? " and " : ", ") + parts[i];
   return text;
 }
 
@@ -26,15 +27,16 @@ std::string if_set(std::format_string<Number&> form, Number value) {
 }
 
 std::string augment_text(const trainer::Augment& augment) {
-  const std::string changes =
-      listed({if_set("rotation up to {}°", augment.rotate), if_set("shifts up to {}", augment.shift),
-              if_set("zoom up to {}", augment.zoom), if_set("shear up to {}°", augment.shear),
-              if_set("crops up to {}", augment.crop), if_set("brightness changes up to {}", augment.brightness),
-              if_set("horizontal flips", augment.hflip), if_set("vertical flips", augment.vflip)});
+  const std::string changes = listed(
+      {if_set("rotation up to {}°", augment.rotate), if_set("shifts up to {}", augment.shift),
+       if_set("zoom up to {}", augment.zoom), if_set("shear up to {}°", augment.shear),
+       if_set("crops up to {}", augment.crop), if_set("brightness changes up to {}", augment.brightness),
+       if_set("horizontal flips", augment.hflip), if_set("vertical flips", augment.vflip)});
   if (changes.empty()) return "";
-  return std::format("augmentation {} ({})",
-                     augment.copies > 0 ? std::format("in {} fixed copies", augment.copies) : "drawn afresh each epoch",
-                     changes);
+  return std::format(
+      "augmentation {} ({})",
+      augment.copies > 0 ? std::format("in {} fixed copies", augment.copies) : "drawn afresh each epoch",
+      changes);
 }
 
 std::string phase_text(const Phase& phase) {
@@ -44,8 +46,8 @@ std::string phase_text(const Phase& phase) {
   const std::string frozen = phase.freeze == "none"       ? ""
                              : phase.freeze == "backbone" ? "the backbone frozen"
                                                           : "the layers up to " + phase.freeze + " frozen";
-  const std::string loss = recipe.focal_gamma > 0 ? std::format("focal loss (gamma {})", recipe.focal_gamma)
-                                                  : "cross-entropy";
+  const std::string loss =
+      recipe.focal_gamma > 0 ? std::format("focal loss (gamma {})", recipe.focal_gamma) : "cross-entropy";
   return std::format(
       "for {}{} epochs with {}", recipe.patience > 0 ? "at most " : "", recipe.epochs,
       listed({frozen, if_set("frozen batch norm", recipe.freeze_batch_norm),
@@ -53,8 +55,8 @@ std::string phase_text(const Phase& phase) {
                           recipe.schedule == "cosine" ? "cosine-annealed " : "", recipe.lr),
               if_set("a decay of {} an epoch", recipe.lr_decay == 1 ? 0.F : recipe.lr_decay),
               if_set("weight decay {}", recipe.weight_decay), std::format("batches of {}", recipe.batch),
-              if_set("class-weighted ", recipe.class_weights) + loss, if_set("oversampling", recipe.oversample),
-              augment_text(recipe.augment),
+              if_set("class-weighted ", recipe.class_weights) + loss,
+              if_set("oversampling", recipe.oversample), augment_text(recipe.augment),
               if_set("early stopping after {} epochs without a lower validation loss", recipe.patience)}));
 }
 
@@ -62,8 +64,9 @@ std::string network_text(const Member& member) {
   const std::string start = member.weights == "none"       ? "random weights"
                             : member.weights == "imagenet" ? "ImageNet weights"
                                                            : fs::path(member.weights).filename().string();
-  std::string text = listed({member.backbone.empty() ? "" : listed(member.backbone) + " from " + start,
-                             member.from.empty() ? "" : "a head on the frozen features of " + listed(member.from)});
+  std::string text =
+      listed({member.backbone.empty() ? "" : listed(member.backbone) + " from " + start,
+              member.from.empty() ? "" : "a head on the frozen features of " + listed(member.from)});
   for (const Phase& phase : member.phases) {
     text += (&phase == &member.phases.front() ? ", trained " : ", then ") + phase_text(phase);
   }
@@ -73,10 +76,12 @@ std::string network_text(const Member& member) {
 
 std::string member_text(const Member& member) {
   const trainer::ClassicalFit& fit = member.classical;
-  const std::string features = listed(member.features) + if_set(" with the central {} of each side blacked out", fit.mask_centre);
-  const std::string model = member.is_network()    ? network_text(member)
-                            : member.kind == "knn" ? std::format("{} nearest neighbours on {}", fit.neighbours, features)
-                                                   : std::format("a random forest of {} trees on {}", fit.trees, features);
+  const std::string features =
+      listed(member.features) + if_set(" with the central {} of each side blacked out", fit.mask_centre);
+  const std::string model = member.is_network() ? network_text(member)
+                            : member.kind == "knn"
+                                ? std::format("{} nearest neighbours on {}", fit.neighbours, features)
+                                : std::format("a random forest of {} trees on {}", fit.trees, features);
   return std::format("({} × {} pixels{}): {}.", member.height(), member.width(),
                      member.positive.empty() ? "" : ", " + member.positive + " against the rest", model);
 }

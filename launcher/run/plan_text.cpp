@@ -23,8 +23,8 @@ std::string tasks_text(const trainer::Plan& plan) {
   std::string text = std::format("\n{:<{}}  fits  workers       work\n", "task", width);
   for (size_t t = 0; t < plan.tasks.size(); ++t) {
     const cluster::Task& task = plan.tasks[t];
-    text += std::format("{:<{}}  {:>4}  {:>7}  {:>9}\n", task.name, width, plan.cohorts[t].fits.size(), task.width,
-                        task.done ? "done" : time_text(task.seconds));
+    text += std::format("{:<{}}  {:>4}  {:>7}  {:>9}\n", task.name, width, plan.cohorts[t].fits.size(),
+                        task.width, task.done ? "done" : time_text(task.seconds));
   }
   return text;
 }
@@ -43,7 +43,8 @@ std::string sharing_text(const trainer::Plan& plan) {
 std::string plan_text(const trainer::Work& work, const trainer::Hardware& hardware) {
   std::string text;
   for (const trainer::Job& job : work.jobs) {
-    const auto finished = std::ranges::count_if(job.fits, [&](const auto& fit) { return is_finished(job, fit); });
+    const auto finished =
+        std::ranges::count_if(job.fits, [&](const auto& fit) { return is_finished(job, fit); });
     text += std::format("Study {}: {} images, {} folds, {} fits, {} of them finished\n", job.name,
                         job.labels.size(), job.folds.size(), job.fits.size(), finished);
   }
@@ -52,10 +53,11 @@ std::string plan_text(const trainer::Work& work, const trainer::Hardware& hardwa
                       hardware.bf16 ? "bf16" : "fp32");
   const trainer::Plan plan = trainer::plan_tasks(work, hardware);
   return text + tasks_text(plan) + sharing_text(plan) +
-         std::format("\nEstimated time: {}\nEstimated memory: {} for each worker\n"
-                     "Estimated disk: {} of models, and {} of scratch while it runs\n",
-                     time_text(plan.seconds), size_text(plan.memory_bytes), size_text(plan.model_bytes),
-                     size_text(plan.scratch_bytes));
+         std::format(
+             "\nEstimated time: {}\nEstimated memory: {} for each worker\n"
+             "Estimated disk: {} of models, and {} of scratch while it runs\n",
+             time_text(plan.seconds), size_text(plan.memory_bytes), size_text(plan.model_bytes),
+             size_text(plan.scratch_bytes));
 }
 
 }  // namespace consilium::launcher

@@ -22,7 +22,8 @@ void check_together(std::vector<Study>& studies, const RunRequest& request) {
   std::set<std::string> folders = {own_store(request).filename(), "fits", "models"};
   for (Study& study : studies) {
     if (!folders.insert(study.name).second) {
-      throw InputError("each study gets a subfolder of its name, and '" + study.name + "' is taken; rename its file");
+      throw InputError("each study gets a subfolder of its name, and '" + study.name +
+                       "' is taken; rename its file");
     }
     if (run_table(study) != run_table(studies.front())) {
       throw InputError(std::format("{} and {} share the workers, so their [run] tables must be the same",
@@ -76,7 +77,8 @@ data::Store open_data(const RunRequest& request, const fs::path& cache) {
   return store;
 }
 
-std::vector<StudyRun> prepare(std::vector<Study> studies, const data::Store& store, const RunRequest& request) {
+std::vector<StudyRun> prepare(std::vector<Study> studies, const data::Store& store,
+                              const RunRequest& request) {
   std::vector<StudyRun> runs;
   for (Study& study : studies) {
     StudyRun& run = runs.emplace_back(StudyRun{.study = std::move(study)});

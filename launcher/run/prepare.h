@@ -29,7 +29,8 @@ fs::path own_store(const RunRequest& request);
 
 /// Makes splits, finds weights and lays out the fits. Writes nothing but downloaded weights, and in a dry run
 /// not those.
-std::vector<StudyRun> prepare(std::vector<Study> studies, const data::Store& store, const RunRequest& request);
+std::vector<StudyRun> prepare(std::vector<Study> studies, const data::Store& store,
+                              const RunRequest& request);
 
 trainer::Work work_of(const std::vector<StudyRun>& runs, const RunRequest& request);
 

@@ -12,7 +12,9 @@
 namespace consilium::launcher {
 namespace {
 
-fs::path png_path(const fs::path& folder, const data::Sample& sample) { return folder / (sample.id + ".png"); }
+fs::path png_path(const fs::path& folder, const data::Sample& sample) {
+  return folder / (sample.id + ".png");
+}
 
 const Member& chosen_member(const Study& study, const std::string& name) {
   std::vector<std::string> names;

@@ -26,18 +26,19 @@ void add_study_options(po::options_description& options, RunRequest& into) {
 
 void add_training_options(po::options_description& options, RunRequest& into) {
   add_study_options(options, into);
-  options.add_options()                                                                           //
-      ("device", override_of("run.device", into)->value_name("NAME"), "auto, cpu or cuda")        //
+  options.add_options()                                                                            //
+      ("device", override_of("run.device", into)->value_name("NAME"), "auto, cpu or cuda")         //
       ("precision", override_of("run.precision", into)->value_name("NAME"), "auto, bf16 or fp32")  //
       ("threads", override_of("run.threads", into)->value_name("N"),
        "for each worker (default: its share of the cores)")  //
       ("scratch", po::value(&into.scratch)->value_name("DIR"),
        "where caches and checkpoints go (default: the run folder)")  //
-      ("no-report", po::bool_switch(&into.no_report), "leave out report.html, the shortcut control and Grad-CAM");
+      ("no-report", po::bool_switch(&into.no_report),
+       "leave out report.html, the shortcut control and Grad-CAM");
 }
 
 void add_run_options(po::options_description& options, RunRequest& into) {
-  options.add_options()                                                                                //
+  options.add_options()                                                                                  //
       ("data", po::value(&into.data)->required()->value_name("PATH"), "a store, or a folder of images")  //
       ("output,o", po::value(&into.output)->required()->value_name("RUN"), "the run folder");
   add_training_options(options, into);

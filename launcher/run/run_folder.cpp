@@ -28,8 +28,10 @@ void check_run_folder(const fs::path& folder) {
   if (!fs::exists(folder) || fs::exists(folder / run_marker)) return;
   if (!fs::is_directory(folder)) throw InputError(folder.string() + " is a file; -o takes a folder");
   // A copy made with `cp RUN/*` lacks the marker.
-  if (holds_nothing(folder) || (fs::is_directory(folder / "fits") && fs::exists(folder / "study.toml"))) return;
-  throw InputError(folder.string() + " holds other files and is no run folder; give -o a new or empty folder");
+  if (holds_nothing(folder) || (fs::is_directory(folder / "fits") && fs::exists(folder / "study.toml")))
+    return;
+  throw InputError(folder.string() +
+                   " holds other files and is no run folder; give -o a new or empty folder");
 }
 
 RunFolder::RunFolder(const fs::path& folder) : folder_(folder), existed_(fs::exists(folder)) {

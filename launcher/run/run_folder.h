@@ -27,7 +27,8 @@ class RunFolder {
   std::optional<RunLock> lock_;
 };
 
-/// The folder for a run's caches and checkpoints: one of its own in `scratch` or, if that is empty, in the run.
+/// The folder for a run's caches and checkpoints: one of its own in `scratch` or, if that is empty, in the
+/// run.
 fs::path scratch_folder(const fs::path& run, const fs::path& scratch);
 
 /// A new folder among the system's temporary files, which goes away with the object.

@@ -74,7 +74,8 @@ std::set<int> listed_rows(const fs::path& path, const ImageNames& names) {
   for (std::string line; std::getline(lines, line);) {
     const std::string name = name_on(data::trimmed(line), names);
     const std::string where = std::format("{}, line {}", path.string(), ++number);
-    const bool is_remark = name.empty() || name.starts_with('#') || (rows.empty() && std::regex_match(name, heading));
+    const bool is_remark =
+        name.empty() || name.starts_with('#') || (rows.empty() && std::regex_match(name, heading));
     if (names.knows(name) || !is_remark) rows.insert(names.row_of(name, where));
   }
   return rows;

@@ -21,7 +21,8 @@ using trainer::TrunkWeights;
 void add_images(StudyJob& made, std::span<const data::Sample> samples, std::span<const data::Fold> folds) {
   std::set<int> used;
   for (const data::Fold& fold : folds) {
-    for (const auto* part : {&fold.train, &fold.validation, &fold.test}) used.insert(part->begin(), part->end());
+    for (const auto* part : {&fold.train, &fold.validation, &fold.test})
+      used.insert(part->begin(), part->end());
   }
   made.rows.assign(used.begin(), used.end());
   std::ranges::stable_sort(made.rows, {}, [&](int row) { return std::string_view(samples[row].digest); });
@@ -60,7 +61,8 @@ std::string fold_digest(const trainer::Job& job, const trainer::FoldRows& fold) 
 
 class FitMaker {
  public:
-  FitMaker(const Study& study, std::span<const std::string> classes, const WeightFiles& weights, StudyJob& made)
+  FitMaker(const Study& study, std::span<const std::string> classes, const WeightFiles& weights,
+           StudyJob& made)
       : study_(study), classes_(classes), weights_(weights), made_(made), job_(made.job) {
     for (const trainer::FoldRows& fold : job_.folds) fold_digests_.push_back(fold_digest(job_, fold));
     for (auto& networks : networks_of(study.members, job_.classes)) {
@@ -112,12 +114,13 @@ class FitMaker {
     fit.neural = {.network = first_network_[index] + fit.phase, .recipe = member.phases[fit.phase].recipe};
     for (const std::string& backbone : member.backbone) {
       const WeightsName name = weights_name(member, backbone);
-      fit.neural->weights.push_back(member.weights == "none"
-                                        ? TrunkWeights{.identity = std::format("{} {}", member.seed, name.first)}
-                                        : weights_.at(name));
+      fit.neural->weights.push_back(
+          member.weights == "none" ? TrunkWeights{.identity = std::format("{} {}", member.seed, name.first)}
+                                   : weights_.at(name));
     }
     for (const Source& source : member.sources) {
-      const int needed = fit_index(source.member, phase_of(study_.members[source.member], source.model), fit.fold);
+      const int needed =
+          fit_index(source.member, phase_of(study_.members[source.member], source.model), fit.fold);
       const Fit& maker = job_.fits[needed];
       fit.neural->weights.push_back({.file = trainer::model_path(maker, {source.model}),
                                      .is_model = true,

@@ -15,14 +15,14 @@ constexpr bool is_list = false;
 template <class T>
 constexpr bool is_list<std::vector<T>*> = true;
 
-const Key* find_key(const Keys& keys, const std::string& name) {
-  const auto found = std::ranges::find(keys, name, &Key::name);
+const StudyKey* find_key(const Keys& keys, const std::string& name) {
+  const auto found = std::ranges::find(keys, name, &StudyKey::name);
   return found == keys.end() ? nullptr : &*found;
 }
 
 InputError unknown_key(const Keys& keys, const Entry& entry) {
   std::vector<std::string> names;
-  for (const Key& key : keys) {
+  for (const StudyKey& key : keys) {
     if (is_under(entry.key, key.name)) return entry.error(key.name + " takes a value, not a table");
     if (key.name.ends_with("." + entry.key)) {
       return entry.error(std::format("unknown key '{}'; did you mean '{}'?", entry.key, key.name));
@@ -133,13 +133,14 @@ Value anchored(const Value& value, const Accepts& accepts, const fs::path& folde
 }  // namespace
 
 bool is_known(const Keys& keys, const std::string& name) {
-  return std::ranges::any_of(keys, [&](const Key& key) { return is_under(key.name, name); });
+  return std::ranges::any_of(keys, [&](const StudyKey& key) { return is_under(key.name, name); });
 }
 
 Table values_of(const Keys& keys) {
   Table table;
-  for (const Key& key : keys) {
-    table.push_back({key.name, std::visit([](auto* field) { return value_of(*field); }, key.field), "default"});
+  for (const StudyKey& key : keys) {
+    table.push_back(
+        {key.name, std::visit([](auto* field) { return value_of(*field); }, key.field), "default"});
   }
   return table;
 }
@@ -147,13 +148,13 @@ Table values_of(const Keys& keys) {
 bool is_sweep(const Keys& keys, const Entry& entry) {
   const List* items = entry.value.as<List>();
   if (!items || items->empty()) return false;
-  const Key* key = find_key(keys, entry.key);
+  const StudyKey* key = find_key(keys, entry.key);
   const bool takes_list = key && std::visit([](auto field) { return is_list<decltype(field)>; }, key->field);
   return !takes_list || items->front().as<List>();
 }
 
 Table spell_out(const Keys& keys, const Entry& entry, const fs::path& folder) {
-  if (const Key* key = find_key(keys, entry.key)) {
+  if (const StudyKey* key = find_key(keys, entry.key)) {
     if (!key->accepts.path) return {entry};
     return {{entry.key, anchored(entry.value, key->accepts, folder), entry.origin}};
   }
@@ -173,7 +174,7 @@ Table spell_out(const Keys& keys, const Entry& entry, const fs::path& folder) {
 
 void read_table(const Keys& keys, const Table& table) {
   for (const Entry& entry : table) {
-    const Key* key = find_key(keys, entry.key);
+    const StudyKey* key = find_key(keys, entry.key);
     if (!key && is_known(keys, entry.key)) throw entry.error(entry.key + " must be a table");
     if (!key) throw unknown_key(keys, entry);
     std::visit(Reader{entry, key->accepts}, key->field);

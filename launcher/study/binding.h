@@ -19,14 +19,14 @@ struct Accepts {
 };
 
 /// A key of the study file, bound to the field that it sets. A list field also takes a single item.
-struct Key {
+struct StudyKey {
   std::string name;
   std::variant<bool*, int*, uint64_t*, float*, double*, std::string*, std::vector<int>*,
                std::vector<uint64_t>*, std::vector<float>*, std::vector<std::string>*, std::vector<Table>*>
       field;
   Accepts accepts;
 };
-using Keys = std::vector<Key>;
+using Keys = std::vector<StudyKey>;
 
 /// Whether `name` is a key or a table of keys, such as "augment".
 bool is_known(const Keys& keys, const std::string& name);

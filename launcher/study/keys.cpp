@@ -8,7 +8,9 @@ namespace {
 constexpr double most_epochs = 100'000, most_seed = 1e15;
 
 Accepts one_of(std::vector<std::string> choices) { return {.choices = std::move(choices)}; }
-Accepts a_file(std::vector<std::string> or_else = {}) { return {.choices = std::move(or_else), .path = true}; }
+Accepts a_file(std::vector<std::string> or_else = {}) {
+  return {.choices = std::move(or_else), .path = true};
+}
 
 void add(Keys& keys, const Keys& more) { keys.insert(keys.end(), more.begin(), more.end()); }
 
@@ -129,7 +131,8 @@ Keys member_keys(Member& member, const std::string& kind) {
   };
   if (kind.empty() || kind == "network") add(keys, network_keys(member));
   if (kind != "network") add(keys, classical_keys(member));
-  if (kind.empty() || kind == "knn") keys.push_back({"neighbours", &member.classical.neighbours, {1, 10'000}});
+  if (kind.empty() || kind == "knn")
+    keys.push_back({"neighbours", &member.classical.neighbours, {1, 10'000}});
   if (kind.empty() || kind == "forest") add(keys, forest_keys(member.classical));
   return keys;
 }

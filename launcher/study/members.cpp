@@ -67,7 +67,8 @@ void check_member(const Member& member) {
   const auto error = [&](const std::string& cause) { return InputError("member " + member.name + cause); };
   if (member.name.size() > longest_name) throw error(": the name is too long for a folder; sweep fewer keys");
   if (member.is_network() && member.backbone.empty() && member.from.empty()) {
-    throw error(R"( needs a backbone, such as backbone = "resnet18", or `from`, or kind = "knn" or "forest")");
+    throw error(
+        R"( needs a backbone, such as backbone = "resnet18", or `from`, or kind = "knn" or "forest")");
   }
   if (std::set(member.seeds.begin(), member.seeds.end()).size() != member.seeds.size()) {
     throw error(": seeds has a number twice");

@@ -42,8 +42,8 @@ void add_named_epochs(std::vector<Phase>& phases, const Member& member, std::vec
   for (const int epoch : std::set(member.report_at.begin(), member.report_at.end())) {
     const auto phase = std::ranges::find_if(phases, [&](const Phase& p) { return epoch <= last_epoch(p); });
     if (phase == phases.end()) {
-      notes.push_back(std::format("Member {} ends before epoch {}, so it is not reported there.", member.table,
-                                  epoch));
+      notes.push_back(
+          std::format("Member {} ends before epoch {}, so it is not reported there.", member.table, epoch));
     } else {
       phase->outputs.push_back({std::format("{}@epoch{}", member.name, epoch), epoch});
     }
@@ -82,7 +82,8 @@ std::vector<Phase> phases_of(const Member& member, std::vector<std::string>& not
     phases[p].recipe.focal_gamma = phases[p].loss == "focal" ? phases[p].gamma : 0;
   }
   if (last.share > 0 && member.snapshots == 0 && last_epoch(last) > member.common.recipe.epochs) {
-    notes.push_back(std::format("Member {} trains for {} epochs over its phases.", member.table, last_epoch(last)));
+    notes.push_back(
+        std::format("Member {} trains for {} epochs over its phases.", member.table, last_epoch(last)));
   }
 
   add_named_epochs(phases, member, notes);

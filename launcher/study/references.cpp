@@ -17,7 +17,8 @@ using Names = std::vector<std::string>;
 bool stands_for(const std::string& name, const Member& member, const std::string& model) {
   if (name.empty()) return false;
   if (name == model || name == repeats_of(member, model)) return true;
-  if (name.ends_with('*')) return member.positive.empty() && model.starts_with(name.substr(0, name.size() - 1));
+  if (name.ends_with('*'))
+    return member.positive.empty() && model.starts_with(name.substr(0, name.size() - 1));
   const bool at_named_epoch = model.starts_with(member.name + "@epoch");
   return !at_named_epoch && (name == member.name || name == member.repeats || name == member.table);
 }
@@ -58,7 +59,9 @@ Source source_named(const Study& study, const Member& member, const std::string&
   const std::string where = "member " + member.name + ", from";
   std::vector<Source> found = models_named(study.members, name);
   if (found.empty()) throw unknown_model(study, where, name);
-  const auto other_seed = [&](const Source& source) { return study.members[source.member].seed != member.seed; };
+  const auto other_seed = [&](const Source& source) {
+    return study.members[source.member].seed != member.seed;
+  };
   if (!std::ranges::all_of(found, other_seed)) std::erase_if(found, other_seed);
   if (found.front().member != found.back().member) {
     throw InputError(std::format("{}: '{}' stands for several members; name one, such as '{}'", where, name,
@@ -68,8 +71,8 @@ Source source_named(const Study& study, const Member& member, const std::string&
   if (other.skip) throw InputError(std::format("{}: {} is skipped, so skip this member too", where, name));
   if (!other.is_network()) throw InputError(std::format("{}: {} is no network", where, name));
   if (other.height() != member.height() || other.width() != member.width()) {
-    throw InputError(std::format("{}: {} takes images of size [{}, {}]; give both members the same size", where,
-                                 name, other.height(), other.width()));
+    throw InputError(std::format("{}: {} takes images of size [{}, {}]; give both members the same size",
+                                 where, name, other.height(), other.width()));
   }
   return found.back();
 }
@@ -94,8 +97,10 @@ Names voters(const Study& study, const std::string& where, const Names& names, c
     for (const Source& source : found) {
       const Member& member = study.members[source.member];
       if (!member.positive.empty()) {
-        throw InputError(std::format("{}: {} learns one class against the rest, so it can only feed other "
-                                     "members, through their `from`", where, name));
+        throw InputError(
+            std::format("{}: {} learns one class against the rest, so it can only feed other "
+                        "members, through their `from`",
+                        where, name));
       }
       if (!member.skip) add(source.model);
     }
@@ -130,8 +135,9 @@ void resolve_ensembles(Study& study) {
     spec.members = voters(study, "ensemble " + spec.name, spec.members, dropped);
     if (!spec.members.empty()) continue;
     dropped.push_back(spec.name);
-    study.notes.push_back(std::format("Every member of {} is skipped{}.", spec.name,
-                                      spec.name == ensemble::final_name ? ", so it searches over the rest" : ""));
+    study.notes.push_back(
+        std::format("Every member of {} is skipped{}.", spec.name,
+                    spec.name == ensemble::final_name ? ", so it searches over the rest" : ""));
   }
   std::string& against = study.statistics.against;
   if (!against.empty() && against != ensemble::final_name) {
@@ -139,7 +145,8 @@ void resolve_ensembles(Study& study) {
     if (models.size() > 1) throw InputError("report.against must name one model, such as " + models.front());
     against = models.empty() ? "" : models.front();
   }
-  std::erase_if(study.ensembles, [&](const Spec& spec) { return std::ranges::count(dropped, spec.name) > 0; });
+  std::erase_if(study.ensembles,
+                [&](const Spec& spec) { return std::ranges::count(dropped, spec.name) > 0; });
 }
 
 }  // namespace
@@ -167,8 +174,9 @@ void resolve_references(Study& study) {
   resolve_ensembles(study);
   std::erase_if(study.members, std::mem_fn(&Member::skip));
   if (models_named(study.members, "*").empty()) {
-    throw InputError("the study has no member that learns all classes; add a table such as [member.small] with "
-                     "backbone = \"resnet18\"");
+    throw InputError(
+        "the study has no member that learns all classes; add a table such as [member.small] with "
+        "backbone = \"resnet18\"");
   }
 }
 

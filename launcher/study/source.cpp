@@ -41,7 +41,7 @@ void check_top_level(const Entry& entry, const Defaults& defaults) {
   if (is_known(defaults.of_study, first)) return;
   std::vector<std::string> known = {"train", "member", "ensemble", "include"};
   if (is_known(defaults.of_member, first)) throw entry.error(std::format("'{}' belongs in [train]", first));
-  for (const Key& key : defaults.of_study) {
+  for (const StudyKey& key : defaults.of_study) {
     const std::string table = first_part(key.name);
     if (key.name == table + "." + first) throw entry.error(std::format("'{}' belongs in [{}]", first, table));
     if (known.back() != table) known.push_back(table);
@@ -127,7 +127,8 @@ class DocumentReader {
     const fs::path path = base / file_or_name;
     std::error_code absent;
     if (fs::exists(path, absent) && !fs::is_directory(path)) {
-      if (fs::file_size(path) > most_bytes) throw InputError(path.string() + ": a study file has 1 MB at most");
+      if (fs::file_size(path) > most_bytes)
+        throw InputError(path.string() + ": a study file has 1 MB at most");
       folder_ = path.parent_path();
       return parse_toml(read_file(path), path.string());
     }
@@ -139,7 +140,8 @@ class DocumentReader {
 
   void include(const Entry& entry) {
     const auto* source = entry.value.as<std::string>();
-    if (!source || entry.key != first_part(entry.key)) throw entry.error("write PREFIX = \"STUDY\" to include");
+    if (!source || entry.key != first_part(entry.key))
+      throw entry.error("write PREFIX = \"STUDY\" to include");
     if (depth_ == most_nested_includes) throw entry.error("studies include each other in a circle");
     const Table other = DocumentReader(*source, folder_, depth_ + 1).finish();
     const std::string prefix = entry.key + "-";
@@ -150,12 +152,14 @@ class DocumentReader {
     for (const std::string& name : names_under(other, "ensemble")) {
       const Table all_of_them = {{"members", {List{{std::string("*")}}}, entry.origin}};
       Table own = under(other, "ensemble." + name);
-      std::erase_if(own, [](const Entry& key) { return key.value.as<List>() && key.value.as<List>()->empty(); });
+      std::erase_if(own,
+                    [](const Entry& key) { return key.value.as<List>() && key.value.as<List>()->empty(); });
       copy_table("ensemble." + prefix + name, merged(all_of_them, own), prefix, entry.origin);
     }
   }
 
-  void copy_table(const std::string& name, Table table, const std::string& prefix, const std::string& origin) {
+  void copy_table(const std::string& name, Table table, const std::string& prefix,
+                  const std::string& origin) {
     for (Entry& entry : table) {
       if (entry.key == "from" || entry.key == "members") entry.value = prefixed(entry.value, prefix);
     }
@@ -217,7 +221,8 @@ std::string filled_in(const Table& document) {
   for (const Entry& entry : study) {
     const std::string table = first_part(entry.key);
     if (table == entry.key) text += to_toml("", {entry});
-    if (table != entry.key && std::exchange(header, table) != table) text += to_toml(table, under(study, table));
+    if (table != entry.key && std::exchange(header, table) != table)
+      text += to_toml(table, under(study, table));
   }
   text += to_toml("train", merged(values_of(defaults.of_member), under(document, "train")));
   for (const std::string& name : names_under(document, "member")) {

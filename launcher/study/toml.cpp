@@ -120,7 +120,8 @@ Value parse_setting(const std::string& text, const std::string& origin) {
     const toml::ordered_value parsed = parse_text("value = " + text, origin);
     return Converter(origin, false).value(parsed.at("value"));
   } catch (const toml::exception& error) {
-    if (text.find('{') != std::string::npos) throw InputError(origin + " is not valid TOML:\n" + error.what());
+    if (text.find('{') != std::string::npos)
+      throw InputError(origin + " is not valid TOML:\n" + error.what());
     return unquoted(text);
   }
 }

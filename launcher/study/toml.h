@@ -9,8 +9,8 @@ namespace consilium::launcher {
 /// Text that is no TOML is an InputError that names `source` and the line.
 Table parse_toml(const std::string& text, const std::string& source);
 
-/// The VALUE of `--set KEY=VALUE`: TOML where it is that, and otherwise text or a list of texts, since a shell
-/// takes quotes away.
+/// The VALUE of `--set KEY=VALUE`: TOML where it is that, and otherwise text or a list of texts, since a
+/// shell takes quotes away.
 Value parse_setting(const std::string& text, const std::string& origin);
 
 std::string to_toml(const Value& value);
