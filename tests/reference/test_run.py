@@ -1,0 +1,293 @@
+"""`consilium run` and its kin, end to end, on tiny generated images."""
+
+import csv
+import json
+import shutil
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import CLASSES, consilium, read_rows, write_class_folders
+
+STUDY = """
+[split]
+folds = 2
+validation = 0.25
+
+[train]
+size = [32, 32]
+epochs = 2
+batch = 5
+weights = "none"
+augment = { rotate = 10, hflip = true }
+
+[member.net]
+backbone = "resnet18"
+freeze = "layer4"
+head = { hidden = [8], dropout = 0.2 }
+snapshots = 2
+
+[member.knn]
+kind = "knn"
+
+[ensemble.mean]
+members = ["net"]
+method = "average"
+
+[run]
+threads = 1
+precision = "fp32"
+
+[report]
+resamples = 20
+"""
+
+
+class Lab:
+    """A store, a study, and one finished run of it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.images = write_class_folders(folder / "images", 14)
+        self.store = folder / "store"
+        consilium("ingest", self.images, "-o", self.store)
+        self.study = folder / "study.toml"
+        self.study.write_text(STUDY)
+        self.first = folder / "first"
+        self.printed = self.run(self.first, "-n", 1).stdout
+
+    def run(self, output: Path, *more: object, data=None, study=None, status=0):
+        words = ["run", study or self.study, "--data", data or self.store, "-o", output, "--no-report"]
+        return consilium(*words, *more, status=status)
+
+    def copy(self, folder: Path) -> Path:
+        return Path(shutil.copytree(self.first, folder / "run"))
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    return Lab(tmp_path_factory.mktemp("lab"))
+
+
+def predictions(run: Path) -> bytes:
+    return (run / "predictions.csv").read_bytes()
+
+
+def stamps(folder: Path) -> dict[Path, int]:
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+def test_every_image_has_one_test_prediction_from_each_model(lab):
+    rows = read_rows(lab.first / "predictions.csv")
+    models = {"net@1", "net@2", "knn", "mean", "final"}
+    ids = {str(path.relative_to(lab.images)) for path in lab.images.rglob("*.png")}
+    tested = Counter((row["model"], row["id"]) for row in rows if row["split"] == "test")
+    assert tested == {(model, image): 1 for model in models for image in ids}
+    sides = {(row["fold"], row["id"]): row["split"] for row in read_rows(lab.first / "splits.csv")}
+    for row in rows:
+        assert row["split"] == sides[row["fold"], row["id"]]
+        assert row["label"] == row["id"].split("/")[0]
+        assert sum(float(row[f"p_{name}"]) for name in CLASSES) == pytest.approx(1, abs=1e-4)
+    assert all(model in lab.printed for model in models)
+
+
+def test_probabilities_belong_to_their_rows(lab):
+    """Nearest neighbours are worked out again here from the files and splits.csv."""
+    run = lab.first.parent / "neighbours"
+    lab.run(run, "--set", "member.net.skip=true", "--set", "member.knn={kind='knn',size=64,neighbours=3}")
+    train = [row for row in read_rows(run / "splits.csv") if (row["fold"], row["split"]) == ("1", "train")]
+    known = np.array([np.asarray(Image.open(lab.images / row["id"]), float) for row in train])
+    rows = [row for row in read_rows(run / "predictions.csv") if (row["model"], row["fold"]) == ("knn", "1")]
+    assert len(rows) > 21
+    for row in rows:
+        distances = ((known - np.asarray(Image.open(lab.images / row["id"]))) ** 2).sum(axis=(1, 2))
+        votes = Counter(train[i]["label"] for i in np.argsort(distances)[:3])
+        assert [float(row[f"p_{c}"]) for c in CLASSES] == pytest.approx([votes[c] / 3 for c in CLASSES], abs=1e-4)
+
+
+def test_the_run_folder_describes_itself_and_keeps_no_caches(lab):
+    filled = tomllib.loads((lab.first / "study.toml").read_text())
+    assert (filled["seed"], filled["train"]["optimizer"], filled["train"]["epochs"]) == (1, "adam", 2)
+    manifest = json.loads((lab.first / "manifest.json").read_text())
+    assert manifest["format_version"] == 1
+    assert {"consilium", "libtorch", "hdf5", "opencv"} <= manifest["versions"].keys()
+    assert {(fit["replicas"], fit["threads"]) for fit in manifest["fits"]} == {(1, 1)}
+    assert all((lab.first / file).is_file() for model in manifest["models"] for file in model["files"])
+    assert not list(lab.first.glob("*scratch*")) and not (lab.first / "report.html").exists()
+
+
+def test_two_workers_and_the_filled_in_study_give_the_same_bytes(lab, tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    (scratch / "mine.txt").write_text("kept")
+    lab.run(tmp_path / "run", "-n", 2, "--scratch", scratch, study=lab.first / "study.toml")
+    assert predictions(tmp_path / "run") == predictions(lab.first)
+    assert [path.name for path in scratch.iterdir()] == ["mine.txt"]
+
+
+def test_a_folds_test_labels_change_none_of_its_predictions(lab, tmp_path):
+    rows = [row for row in read_rows(lab.first / "splits.csv") if row["fold"] == "0"]
+    with (tmp_path / "labels.csv").open("w", newline="") as file:
+        wrong = dict(zip(CLASSES, CLASSES[1:] + CLASSES[:1], strict=True))
+        labels = [(row["id"], wrong[row["label"]] if row["split"] == "test" else row["label"]) for row in rows]
+        csv.writer(file).writerows([("image", "label"), *labels])
+    fixed = f"split.from={lab.first / 'splits.csv'}"
+    lab.run(tmp_path / "run", "-n", 1, "--labels", tmp_path / "labels.csv", "--set", fixed, data=lab.images)
+
+    def fold_zero(run):
+        return [row for row in read_rows(run / "predictions.csv") if row["fold"] == "0"]
+
+    changed, before = fold_zero(tmp_path / "run"), fold_zero(lab.first)
+    assert changed != before
+    assert [{**row, "label": ""} for row in changed] == [{**row, "label": ""} for row in before]
+
+
+def test_running_again_starts_no_worker_and_a_lost_fit_is_made_again(lab, tmp_path):
+    run = lab.copy(tmp_path)
+    events = (run / "events.jsonl").read_bytes()
+    lab.run(run)
+    assert (run / "events.jsonl").read_bytes() == events
+    fits = json.loads((run / "manifest.json").read_text())["fits"]
+    (lost,) = (run / "fits").glob(next(fit["key"] for fit in fits if fit["member"] == "net") + "*")
+    lost.unlink()
+    kept = stamps(run / "fits")
+    lab.run(run, "-n", 1)
+    assert lost.exists() and kept.items() < stamps(run / "fits").items()
+    assert predictions(run) == predictions(lab.first)
+
+
+def test_an_added_member_is_all_that_trains_and_a_diverged_one_fails_alone(lab, tmp_path):
+    run = lab.copy(tmp_path)
+    before = stamps(run / "fits") | stamps(run / "models")
+    wild = "member.wild={backbone='resnet18',freeze='layer4',head.hidden=[8,8],optimizer='sgd',lr=1e30}"
+    more = ["member.forest={kind='forest',trees=5}", wild, "ensemble.both.members=[wild,knn]"]
+    done = lab.run(run, "-n", 1, *(f"--set={setting}" for setting in more), status=1)
+    assert before.items() < (stamps(run / "fits") | stamps(run / "models")).items()
+    assert "wild" in done.stderr and "both" in done.stdout and "incomplete" in done.stdout
+    models = json.loads((run / "metrics.json").read_text())["models"]
+    assert models.keys() == {"net@1", "net@2", "knn", "forest", "mean", "final"}
+    assert json.loads((run / "manifest.json").read_text())["failed"] == ["wild"]
+
+
+def test_21_images_on_two_replicas_give_21_predictions(lab, tmp_path):
+    lab.run(tmp_path / "run", "-n", 2, "--set", "member.net.replicas=2")
+
+    def rows(run):
+        return [row for row in read_rows(run / "predictions.csv") if row["model"] == "net@2"]
+
+    assert Counter(row["fold"] for row in rows(tmp_path / "run") if row["split"] == "test") == {"0": 21, "1": 21}
+    fits = json.loads((tmp_path / "run" / "manifest.json").read_text())["fits"]
+    assert {fit["replicas"] for fit in fits if fit["member"] == "net"} == {2}
+    alone = [float(row["p_covid"]) for row in rows(lab.first)]
+    assert [float(row["p_covid"]) for row in rows(tmp_path / "run")] == pytest.approx(alone, abs=1e-2)
+
+
+def test_a_folder_is_ingested_once_while_it_stays_the_same(lab, tmp_path):
+    images = Path(shutil.copytree(lab.images, tmp_path / "images"))
+    words = (tmp_path / "run", "--set", "member.net.skip=true")
+    assert "Reading 42 images" in lab.run(*words, data=images).stderr
+    assert "Reading" not in lab.run(*words, data=images).stderr
+    next(images.rglob("*.png")).unlink()
+    assert "Reading 41 images" in lab.run(*words, data=images).stderr
+    assert len({row["id"] for row in read_rows(tmp_path / "run" / "predictions.csv")}) == 41
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--set", "train.epoch=1"], "epochs"),
+        (["--set", "member.net.backbone=resnet19"], "resnet18"),
+        (["--set", "train.weights=absent.safetensors"], "absent.safetensors"),
+        (["--set", "split.folds=20"], "covid"),
+        (["--set", "split.from=absent.csv"], "absent.csv"),
+        (["--set", "data.exclude=absent.png"], "absent.png"),
+        (["--set", "report.positive=tuberculosis"], "tuberculosis"),
+        (["--set", "report.by=sex"], "sex"),
+        (["--precision", "fp8"], "fp8"),
+        (["-n", "0"], "-n"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_nothing(lab, tmp_path, words, cause):
+    assert cause in lab.run(tmp_path / "run", *words, status=2).stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_bad_paths_images_and_devices_are_named(lab, tmp_path):
+    run = tmp_path / "run"
+    assert "absent.toml" in lab.run(run, study=tmp_path / "absent.toml", status=2).stderr
+    assert "absent" in lab.run(run, data=tmp_path / "absent", status=2).stderr
+    images = Path(shutil.copytree(lab.images, tmp_path / "images"))
+    (images / "covid" / "cut.png").write_bytes(next(images.rglob("*.png")).read_bytes()[:100])
+    assert "cut.png" in lab.run(run, data=images, status=2).stderr
+    words = ("run", lab.study, "--data", lab.store, "-o", run)
+    assert "GPU" in consilium(*words, "--device", "cuda", env={"CUDA_VISIBLE_DEVICES": ""}, status=2).stderr
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    assert "resnet18" in consilium(*words, "--set", "train.weights=imagenet", env=offline, status=2).stderr
+    assert "resnet18" in consilium("weights", "quick", env=offline, status=2).stderr
+    assert not run.exists()
+
+    before = stamps(images)
+    assert "no run folder" in lab.run(images, status=2).stderr
+    assert stamps(images) == before
+
+
+def test_a_dry_run_prints_the_plan_and_writes_nothing(lab, tmp_path):
+    plan = lab.run(tmp_path / "run", "--dry-run", data=lab.images).stdout
+    assert all(word in plan for word in ("4 fits, 0 of them finished", "Shared", "time", "memory", "disk"))
+    assert not (tmp_path / "run").exists()
+    before = stamps(lab.first)
+    assert "4 of them finished" in lab.run(lab.first, "--dry-run").stdout
+    assert stamps(lab.first) == before
+
+
+def test_preview_shows_images_as_stored_and_as_augmented(lab, tmp_path):
+    consilium("preview", lab.store, "-o", tmp_path / "stored")
+    flips = ("--set", "train.size=64", "--set", "train.augment={hflip=true}")
+    consilium("preview", lab.store, "-o", tmp_path / "seen", "--study", lab.study, *flips)
+    flipped = []
+    for path in lab.images.rglob("*.png"):
+        name = f"{path.relative_to(lab.images)}.png"
+        image, seen = np.asarray(Image.open(path)), np.asarray(Image.open(tmp_path / "seen" / name))
+        assert np.array_equal(np.asarray(Image.open(tmp_path / "stored" / name)), image)
+        flipped.append(np.array_equal(seen, image[:, ::-1]))
+        assert flipped[-1] or np.array_equal(seen, image)
+    assert 10 <= sum(flipped) <= 32
+
+
+def built_in_studies() -> list[str]:
+    return [line.split()[0] for line in consilium("studies").stdout.splitlines()]
+
+
+def test_built_in_studies_print_as_files_that_run(lab, tmp_path):
+    assert {"quick", "all-papers", "oraibi-2024-scratch"} < set(built_in_studies())
+    (tmp_path / "mine.toml").write_text(consilium("studies", "knn-forest-2021").stdout)
+    words = ("--set", "train.size=16", "--set", "split.folds=2", "-n", 1, "--no-report")
+    consilium("run", "knn-forest-2021", tmp_path / "mine.toml", "--data", lab.store, "-o", tmp_path / "run", *words)
+    assert predictions(tmp_path / "run" / "mine") == predictions(tmp_path / "run" / "knn-forest-2021")
+
+
+@pytest.mark.slow
+def test_every_paper_runs_on_two_workers_at_a_small_budget(tmp_path):
+    images = write_class_folders(tmp_path / "images", 4, ("COVID-19", "Normal", "Viral Pneumonia"))
+    studies = [name for name in built_in_studies() if name != "demo"]
+    budget = ["train.epochs=1", "train.size=75", "train.weights=none", "train.augment.copies=0"]
+    budget += ["split.folds=1", "split.test=0.25", "split.validation=0.3"]
+    words = ("--data", images, "-o", tmp_path / "run", "-n", 2, "--no-report")
+    consilium("run", *studies, *words, *(f"--set={setting}" for setting in budget))
+    models = {name: json.loads((tmp_path / "run" / name / "metrics.json").read_text())["models"] for name in studies}
+    shutil.rmtree(tmp_path / "run")
+    assert all("final" in found for found in models.values())
+    assert models["snapshot-2021"].keys() > {"resnet50@1", "resnet50@3", "average", "weighted"}
+    assert models["multichannel-2020"].keys() == {"single", "ab", "ac", "bc", "abc", "final"}
+    papers = [name for name in studies if name[-4:].isdigit()]
+    assert len(models["all-papers"]) - 1 == sum(len(models[name]) - 1 for name in papers)
+
+
+@pytest.mark.slow
+def test_the_demo_learns_and_reports(tmp_path):
+    consilium("demo", "-o", tmp_path / "run")
+    assert json.loads((tmp_path / "run" / "metrics.json").read_text())["models"]["final"]["accuracy"] > 0.9
+    page = (tmp_path / "run" / "report.html").read_text()
+    assert "shortcut" in page.lower() and "Grad-CAM" in page and "data:image/png" in page

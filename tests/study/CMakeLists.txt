@@ -1,0 +1,2 @@
+consilium_test(study LIBRARIES consilium_launcher)
+target_compile_definitions(study_test PRIVATE CONSILIUM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <format>
+
+#include "launcher/run/selection.h"
+#include "launcher/run/study_job.h"
+#include "launcher/study/built_in.h"
+#include "tests/study/support.h"
+
+namespace consilium::launcher {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+/// Twelve images in two folds.
+struct Inputs {
+  Names classes = {"COVID", "Normal", "Viral Pneumonia"};
+  std::vector<data::Sample> samples;
+  std::vector<data::Fold> folds = {{{0, 1, 2}, {3, 4, 5}, {6, 7, 8, 9, 10, 11}},
+                                   {{6, 7, 8}, {9, 10, 11}, {0, 1, 2, 3, 4, 5}}};
+  WeightFiles weights;
+
+  Inputs() {
+    for (int i = 0; i < 12; ++i) {
+      samples.push_back({.id = std::format("{}/x {}.png", classes[i % 3], i / 3),
+                         .label = i % 3,
+                         .digest = digest(std::to_string(i))});
+    }
+  }
+
+  trainer::Job job(const Study& study) const { return make_job(study, samples, classes, folds, weights).job; }
+
+  Names keys(const Study& study) const {
+    Names result;
+    for (const trainer::Fit& fit : job(study).fits) result.push_back(fit.key);
+    return result;
+  }
+};
+
+const std::string small = "[train]\nweights = 'none'\nsize = 32\n";
+const std::string member_a = "[member.a]\nbackbone = 'resnet18'\n";
+
+TEST(FitKeys, ChangeWithEverySettingThatChangesResults) {
+  const Inputs inputs;
+  const Names before = inputs.keys(study_from(small + member_a));
+  for (const char* change :
+       {"seed=2", "train.size=33", "train.lr=0.002", "train.epochs=2", "train.freeze=layer1",
+        "train.head.hidden=8", "train.augment.hflip=true", "train.standardise=true", "train.loss=focal",
+        "train.snapshots=2", "train.test_augment=1", "train.replicas=2"}) {
+    EXPECT_NE(inputs.keys(study_from(small + member_a, {change}))[0], before[0]) << change;
+  }
+  for (const char* change :
+       {"run.precision=fp32", "run.share=false", "report.resamples=5", "train.trees=7"}) {
+    EXPECT_EQ(inputs.keys(study_from(small + member_a, {change})), before) << change;
+  }
+}
+
+TEST(FitKeys, DoNotDependOnOtherMembersOrOnWhereWeightsLie) {
+  Inputs inputs;
+  const std::string pair = member_a + "weights = 'imagenet'\n[member.top]\nfrom = 'a'\n";
+  inputs.weights[{"resnet18", "imagenet"}] = {.file = "/here", .identity = "1"};
+  const Names alone = inputs.keys(study_from(small + pair));
+  inputs.weights[{"resnet18", "imagenet"}].file = "/there";
+  EXPECT_THAT(inputs.keys(study_from(small + "[member.new]\nbackbone = 'resnet34'\n" + pair)),
+              testing::IsSupersetOf(alone));
+  inputs.weights[{"resnet18", "imagenet"}].identity = "2";
+  for (const std::string& key : inputs.keys(study_from(small + pair))) EXPECT_THAT(alone, Not(Contains(key)));
+}
+
+TEST(FitKeys, SeeTrainingLabelsAndAllPixelsButNoTestLabels) {
+  const Study study = study_from(small + member_a);
+  Inputs inputs;
+  const Names before = inputs.keys(study);
+  inputs.samples[6].label = 1;
+  EXPECT_THAT(inputs.keys(study), ElementsAre(before[0], Not(before[1])));
+  inputs.samples[6].digest = digest("another image");
+  EXPECT_NE(inputs.keys(study)[0], before[0]);
+}
+
+TEST(FitKeys, DoNotDependOnTheOrderOfTheStore) {
+  const Study study = study_from(small + member_a);
+  Inputs inputs;
+  const Names before = inputs.keys(study);
+  std::ranges::reverse(inputs.samples);
+  for (data::Fold& fold : inputs.folds) {
+    for (auto* part : {&fold.train, &fold.validation, &fold.test}) {
+      for (int& row : *part) row = 11 - row;
+    }
+  }
+  EXPECT_EQ(inputs.keys(study), before);
+}
+
+TEST(FitKeys, AreTheSameFromTheFilledInStudy) {
+  const Inputs inputs;
+  std::vector<Study> studies = {study_from(small + R"(
+    lr = [0.1, 3e-7]
+    augment = [{}, { rotate = 0.1 }]
+    [member."größe"]
+    backbone = "resnet18"
+    head = {}
+    phases = [{ epochs = 1, augment = {}, freeze = "backbone" }, { augment.hflip = true }])")};
+  for (const BuiltInStudy& built_in : built_in_studies()) {
+    studies.push_back(load_study(std::string(built_in.name), {"train.weights=none"}));
+  }
+  for (const Study& study : studies) {
+    const Study again = study_from(study.text);
+    EXPECT_EQ(again.text, study.text);
+    EXPECT_EQ(inputs.keys(again), inputs.keys(study)) << study.name;
+  }
+}
+
+TEST(Job, FrozenLayersKeepTheirIdentityUntilAPhaseTrainsThem) {
+  const trainer::Job job = Inputs().job(study_from(
+      small + member_a + "phases = [{ freeze = 'backbone' }, { freeze = 'layer1' }, { freeze = 'layer3' }]"));
+  const auto identity = [&](int phase, int fold) {
+    return job.fits.at(2 * phase + fold).neural->weights[0].identity;
+  };
+  EXPECT_EQ(identity(0, 0), identity(0, 1));
+  EXPECT_EQ(identity(1, 0), identity(0, 0));
+  EXPECT_NE(identity(2, 0), identity(1, 0));
+  EXPECT_NE(identity(2, 0), identity(2, 1));
+  EXPECT_THAT(job.fits[5].needs, ElementsAre(3));
+  EXPECT_EQ(job.fits[5].neural->start, trainer::model_path(job.fits[3], job.fits[3].outputs.back()));
+}
+
+TEST(Job, AMemberOnOthersNeedsThoseOfItsOwnFold) {
+  const trainer::Job job = Inputs().job(load_study("multichannel-2020", {"train.weights=none"}));
+  std::vector<int> positives;
+  for (const int needed : job.fits.back().needs) {
+    EXPECT_EQ(job.fits[needed].fold, 1);
+    positives.push_back(job.fits[needed].positive);
+  }
+  EXPECT_THAT(positives, ElementsAre(1, 2, 0));
+}
+
+TEST(Selection, FindsListedImagesAsPeopleWriteThem) {
+  const data::Index index{.samples = Inputs().samples};
+  const TemporaryFolder folder;
+  const auto rows = [&](const std::string& list) {
+    Names notes;
+    write_file(folder.path() / "list", list);
+    return excluded_rows({.exclude_from = folder.path() / "list"}, index, notes);
+  };
+  EXPECT_THAT(rows("COVID/x 0.png\nNormal/x 1"), ElementsAre(0, 4));
+  EXPECT_THAT(rows("\xEF\xBB\xBFid;why\r\n\r\n\"COVID/x 0.png\";wire\r\n Normal/x 1.png ;\r\n"),
+              ElementsAre(0, 4));
+  EXPECT_THAT(refusal([&] { rows("x 0.png"); }), HasSubstr("fits 3 images"));
+  EXPECT_THAT(refusal([&] { rows("COVID/x 0.png\ny.png"); }),
+              HasSubstr("line 2: the data has no image 'y.png'"));
+}
+
+TEST(Selection, LeavesOutOtherViewsAndKeepsUnknownOnes) {
+  data::Index index{.samples = Inputs().samples};
+  index.samples[1].view = "PA";
+  index.samples[2].view = "AP";
+  Names notes;
+  EXPECT_THAT(excluded_rows({.views = {"pa"}}, index, notes), ElementsAre(2));
+  EXPECT_THAT(notes, Contains(HasSubstr("10 images state no view")));
+}
+
+}  // namespace
+}  // namespace consilium::launcher
