@@ -43,6 +43,11 @@ CsvReader::CsvReader(const fs::path& path, const std::function<bool(Row)>& is_he
 
 void CsvReader::read_header_as_row() { at_ = row_start_; }
 
+void CsvReader::name_columns(std::vector<std::string> names) {
+  header_ = std::move(names);
+  read_header_as_row();
+}
+
 std::optional<size_t> CsvReader::find(std::string_view name) const {
   const auto found = std::ranges::find_if(header_, [&](const auto& cell) { return same_name(cell, name); });
   if (found == header_.end()) return {};

@@ -30,6 +30,8 @@ class CsvReader {
   const std::vector<std::string>& header() const { return header_; }
   /// For a file without a header: next() starts at the row that was taken for one.
   void read_header_as_row();
+  /// The same, with these names for the columns.
+  void name_columns(std::vector<std::string> names);
   /// The first column of that name, in any letter case.
   std::optional<size_t> find(std::string_view name) const;
   /// As find(), but a missing column is an error that lists the others.

@@ -21,6 +21,9 @@ struct Decoded {
 /// `max_side`. Anything else is an InputError that gives the cause. Safe from several threads.
 Decoded decode(std::string_view bytes, int max_side = default_max_side);
 
+/// decode() of a file's content. An InputError gives the cause without the file's name.
+Decoded read_and_decode(const fs::path& path, int max_side);
+
 /// The image as `ingest` stores it, so `resize(decode_file(path, store.max_side()), height, width)` has the
 /// bytes that write_pixels() gives. An InputError names the file.
 Image decode_file(const fs::path& path, int max_side = default_max_side);

@@ -11,6 +11,11 @@ namespace consilium::data {
 
 inline constexpr int store_version = 1;
 
+/// Reasons for leaving something out that more than one step refers to.
+inline constexpr auto conflicting_labels = "conflicting labels";
+inline constexpr auto filtered_out = "filtered by --where";
+inline constexpr auto unreadable = "unreadable";
+
 /// Where a sample's pixels and fingerprint lie.
 struct Place {
   int shard = 0;
@@ -30,6 +35,9 @@ struct Duplicate {
 struct Index {
   int max_side = 0;
   std::string stamp;  ///< Of the files and options that it was made from.
+  /// The name that goes before the ids in a merged store, and a digest of where that folder lay. Both are
+  /// empty if the ids have their source's name already.
+  std::string name, origin;
   std::string pixels_digest, digest;
   std::vector<std::string> classes, columns;
   std::vector<Sample> samples;
@@ -38,8 +46,10 @@ struct Index {
   std::vector<LeftOut> left_out;
 };
 
+/// Sets the two digests from the other fields.
+void set_digests(Index& index);
+
 fs::path index_path(const fs::path& store);
-/// Works out the two digests itself.
 void write_index(const fs::path& store, const Index& index);
 Index read_index(const fs::path& store);
 

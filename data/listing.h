@@ -24,9 +24,14 @@ struct Listing {
   std::vector<LeftOut> left_out;  ///< Masks, and files that are no images by name or by content.
 };
 
+bool has_image_extension(const fs::path& path);
+
 /// Walks a folder and follows its links. Passes over hidden files, the litter of archives and file managers,
 /// and the stores and run folders inside it.
 Listing list_folder(const fs::path& folder);
+
+/// For each path its last part, or as many of its last parts as tell it from the others.
+std::vector<std::string> distinct_names(const std::vector<fs::path>& paths);
 
 /// The images of the given files and folders. A folder's images have their path below it as id, and a file
 /// its name. Several arguments that would share an id get as much of their own path in front as tells them

@@ -21,6 +21,8 @@ class Store {
  public:
   /// A missing, damaged or newer store is an InputError.
   explicit Store(const fs::path& folder);
+  /// For a caller that has the index at hand.
+  Store(const fs::path& folder, Index index);
 
   const fs::path& folder() const { return folder_; }
   /// Sorted by name.

@@ -17,8 +17,8 @@ struct Command {
 const std::vector<Command> commands = {
     // {"demo", demo_command, "run a small study on generated images"},
 
-    // {"ingest", ingest_command, "read images and labels into a store"},
-    // {"audit", audit_command, "find duplicates, leaks and confounders in a store"},
+    {"ingest", ingest_command, "read images and labels into a store"},
+    {"audit", audit_command, "find duplicates, leaks and confounders in a store"},
 
     // {"preview", preview_command, "write images as the network sees them"},
     // {"run", run_command, "train, cross-validate and combine; run it again to resume"},

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "data/formats/header.h"
+#include "data/image.h"
+
+namespace consilium::data {
+
+/// A PNG, JPEG, TIFF or BMP file through OpenCV, upright and at its full size. Samples of more than 8 bits
+/// are stretched from their minimum to their maximum.
+Image decode_raster(Format format, const Header& header, std::string_view bytes);
+
+}  // namespace consilium::data

@@ -1,0 +1,78 @@
+#include "data/labels/file_finder.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/digest.h"
+
+namespace consilium::data {
+namespace {
+
+std::string tidy_path(std::string text) {
+  std::ranges::replace(text, '\\', '/');
+  return fs::path(text).lexically_normal().string();
+}
+
+std::string key_of(const std::string& path) {
+  std::string key = has_image_extension(path) ? path.substr(0, path.rfind('.')) : path;
+  for (char& letter : key) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return key;
+}
+
+// The path itself, and what follows each of its slashes.
+std::vector<std::string_view> endings_of(std::string_view path) {
+  std::vector<std::string_view> endings = {path};
+  for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/', slash + 1))
+    endings.push_back(path.substr(slash + 1));
+  return endings;
+}
+
+}  // namespace
+
+FileFinder::FileFinder(std::span<const Entry> files) : files_(files) {
+  const fs::path here = fs::current_path();
+  for (size_t file = 0; file < files.size(); ++file) {
+    const std::string key = key_of(tidy_path(here / files[file].path));
+    for (const std::string_view ending : endings_of(key)) endings_.emplace_back(digest64(ending), file);
+  }
+  std::ranges::sort(endings_);
+}
+
+FileFinder::Found FileFinder::find(std::string_view path, std::span<const std::string_view> folders) const {
+  const std::string tidy = tidy_path(std::string(path)), key = key_of(tidy);
+  for (const std::string_view folder : folders) {
+    std::vector<int> found =
+        folder.empty() ? std::vector<int>() : ending_in(key_of(std::string(folder) + "/" + tidy));
+    if (found.size() == 1) return {found};
+  }
+  if (std::vector<int> found = ending_in(key); !found.empty()) return {narrowed(std::move(found), tidy)};
+  for (const std::string_view ending : endings_of(key)) {
+    // Only the file's whole path below its source will do: patient2/view1.jpg is not patient1/view1.jpg.
+    const auto range =
+        std::ranges::equal_range(endings_, digest64(ending), {}, &std::pair<uint64_t, int>::first);
+    if (range.empty()) continue;
+    const Entry& file = files_[range.front().second];
+    if (range.size() > 1 || !("/" + key).ends_with("/" + key_of(file.path_below_source()))) break;
+    return {{range.front().second}, true};
+  }
+  return {};
+}
+
+std::vector<int> FileFinder::ending_in(std::string_view key) const {
+  std::vector<int> found;
+  for (const auto& ending :
+       std::ranges::equal_range(endings_, digest64(key), {}, &std::pair<uint64_t, int>::first))
+    found.push_back(ending.second);
+  return found;
+}
+
+std::vector<int> FileFinder::narrowed(std::vector<int> found, const std::string& path) const {
+  const auto prefer = [&](const auto& test) {
+    if (found.size() > 1 && std::ranges::any_of(found, test)) std::erase_if(found, std::not_fn(test));
+  };
+  prefer([&](int file) { return files_[file].path.native().ends_with(path); });
+  prefer([&](int file) { return key_of(files_[file].path_below_source()) == key_of(path); });
+  return found;
+}
+
+}  // namespace consilium::data

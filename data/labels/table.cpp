@@ -1,0 +1,212 @@
+#include "data/labels/table.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+#include <utility>
+
+#include "base/csv.h"
+#include "data/ingest.h"
+#include "data/labels/columns.h"
+#include "data/labels/condition.h"
+#include "data/labels/file_finder.h"
+#include "data/labels/patient.h"
+#include "data/spelling.h"
+
+namespace consilium::data {
+namespace {
+
+using Column = std::optional<size_t>;
+
+// Where the table keeps what, and the options that refer to its columns.
+struct Layout {
+  size_t image = 0;
+  Column label, patient, source, view, split;
+  std::vector<size_t> kept;
+  std::vector<Condition> filters;
+  std::vector<std::pair<std::string, Condition>> rules;
+};
+
+// A row with its file.
+struct Match {
+  int file = 0;
+  bool loose = false;
+  std::string written;  // The row's image cell.
+  size_t line = 0;
+  const char* reason = nullptr;  // For leaving it out.
+  Entry entry;
+};
+
+std::vector<std::string> kept_names(const LabelOptions& options) {
+  std::vector<std::string> names;
+  for (const std::string& list : options.keep)
+    std::ranges::copy(split_at(list, ','), std::back_inserter(names));
+  return names;
+}
+
+bool is_header(CsvReader::Row row, const LabelOptions& options) {
+  if (!options.header.empty()) return true;
+  const std::vector<std::string> names(row.begin(), row.end());
+  const bool is_title = std::ranges::count(names, "") + 1 >= std::ssize(names);
+  return !is_title && find_column(names, options.image_column.empty() ? "image" : options.image_column);
+}
+
+Layout layout_of(const std::vector<std::string>& header, const LabelOptions& options) try {
+  const auto named = [&](const std::string& name) { return column_named(header, name); };
+  const auto role = [&](const char* name, const std::string& option) -> Column {
+    if (option == "none") return {};
+    return option.empty() ? find_column(header, name) : named(option);
+  };
+  const Column image = role("image", options.image_column);
+  if (!image)
+    throw InputError(
+        "no column has a usual name for images, such as 'path'. Name it with --image-column, or name "
+        "the columns of a table without a header, as in --header patient,image,label");
+  Layout layout{*image,
+                role("label", options.label_column),
+                role("patient", options.patient_column),
+                role("source", options.source_column),
+                role("view", options.view_column),
+                role("split", options.split_column)};
+  for (const std::string& name : kept_names(options)) layout.kept.push_back(named(name));
+  for (const std::string& text : options.where) layout.filters.emplace_back(text, named);
+  for (const std::string& text : options.rules) {
+    const size_t colon = text.find(':');
+    if (colon == 0 || colon == std::string::npos)
+      throw InputError("--class '" + text + "' must be CLASS:CONDITION, as in Sick:Pneumonia=1");
+    layout.rules.emplace_back(trimmed(text.substr(0, colon)), Condition(text.substr(colon + 1), named));
+  }
+  return layout;
+} catch (const InputError& error) {
+  throw InputError(options.file + ": " + error.what());
+}
+
+class Rows {
+ public:
+  explicit Rows(const LabelOptions& options)
+      : options_(options), table_(options.file, [&](CsvReader::Row row) { return is_header(row, options); }) {
+    if (!options.header.empty()) table_.name_columns(split_at(options.header, ','));
+    layout_ = layout_of(table_.header(), options);
+  }
+
+  bool has_labels() const { return layout_.label || !layout_.rules.empty() || !options_.label.empty(); }
+
+  // Rows without a file go to `left_out`.
+  std::vector<Match> match(const std::vector<Entry>& files, std::vector<LeftOut>& left_out) {
+    const FileFinder finder(files);
+    std::vector<Match> matches;
+    for (size_t count = 1; table_.next(); ++count) {
+      if (count > max_rows) throw table_.error(std::format("the limit is {} rows", max_rows));
+      const std::string written = trimmed(table_[layout_.image]);
+      const auto [found, loose] =
+          finder.find(written, std::array{cell(layout_.source), cell(layout_.patient), cell(layout_.split)});
+      const bool wanted =
+          std::ranges::all_of(layout_.filters, [&](const auto& test) { return test.holds(table_.row()); });
+      if (found.size() > 1 && wanted)
+        throw table_.error(std::format("'{}' could be {} or {}; give more of its path", written,
+                                       files[found[0]].sample.id, files[found[1]].sample.id));
+      if (found.size() != 1) {
+        left_out.push_back({std::format("line {}", table_.line()),
+                            wanted ? "a row without a file" : filtered_out, valid_text(written)});
+        continue;
+      }
+      Match& match =
+          matches.emplace_back(found[0], loose, written, table_.line(), filtered_out, files[found[0]]);
+      if (wanted) match.reason = describe(match.entry);
+    }
+    return matches;
+  }
+
+ private:
+  std::string_view cell(Column column) const { return column ? table_[*column] : ""; }
+
+  std::string text(Column column) const {
+    std::string value = trimmed(cell(column));
+    if (valid_text(value) != value)
+      throw table_.error("'" + valid_text(value) + "' is not UTF-8; save the table as 'CSV UTF-8'");
+    return is_missing(value) ? "" : value;
+  }
+
+  // Fills in the entry, and returns the reason to leave it out, if any.
+  const char* describe(Entry& entry) const {
+    Sample& sample = entry.sample;
+    // A column called "dataset" holds the source in some tables and the split in others.
+    const std::string source = text(layout_.source), split = text(layout_.split);
+    const bool names_source = !source.empty() && split_named(source).empty();
+    if (names_source) sample.source = source;
+    if (!names_source && !source.empty()) sample.split = split_named(source);
+    if (layout_.split) sample.split = split_named(split);
+    if (!split.empty() && sample.split.empty())
+      throw table_.error("the split '" + split +
+                         "' is not train, validation or test; --split-column none ignores the column");
+    if (layout_.patient)
+      sample.patient = patient_hash(names_source ? source : entry.set, cell(layout_.patient));
+    sample.view = view_named(text(layout_.view));
+    for (const size_t column : layout_.kept) sample.columns.push_back(text(column));
+    if (!layout_.rules.empty()) return classify(entry);
+    if (layout_.label && options_.label.empty()) entry.label = text(layout_.label);
+    return entry.label.empty() ? "no label" : nullptr;
+  }
+
+  const char* classify(Entry& entry) const {
+    std::set<std::string> classes;
+    for (const auto& [name, condition] : layout_.rules)
+      if (condition.holds(table_.row())) classes.insert(name);
+    if (classes.size() != 1) return classes.empty() ? "matches no class" : "matches several classes";
+    entry.label = *classes.begin();
+    return nullptr;
+  }
+
+  const LabelOptions& options_;
+  CsvReader table_;
+  Layout layout_;
+};
+
+// A loose match counts only if no other path in the table leads to that file.
+void drop_doubtful(std::vector<Match>& matches, size_t files) {
+  std::vector<const Match*> first(files);
+  std::vector<bool> contested(files);
+  for (const Match& match : matches) {
+    if (first[match.file] == nullptr) first[match.file] = &match;
+    if (first[match.file]->written != match.written) contested[match.file] = true;
+  }
+  for (Match& match : matches)
+    if (match.loose && contested[match.file]) match.reason = "a row without a file";
+}
+
+void check_folders_name_classes(const Intake& intake, const LabelOptions& options) {
+  const auto differ = [](const Entry& a, const Entry& b) { return a.label != b.label; };
+  if (std::ranges::adjacent_find(intake.entries, differ) == intake.entries.end())
+    throw InputError(options.file +
+                     ": no column has a usual name for labels, such as 'label'. Name it with "
+                     "--label-column, define classes with --class, or give all images one with --label");
+}
+
+}  // namespace
+
+void apply_label_table(Intake& intake, const LabelOptions& options) {
+  Rows rows(options);
+  if (!rows.has_labels()) check_folders_name_classes(intake, options);
+  const std::vector<Entry> files = std::exchange(intake.entries, {});
+  std::vector<Match> matches = rows.match(files, intake.left_out);
+  if (matches.empty())
+    throw InputError(options.file + ": no row names an image, such as " + files[0].sample.id +
+                     "; see --image-column");
+  drop_doubtful(matches, files.size());
+  intake.columns = kept_names(options);
+  std::vector<bool> has_row(files.size());
+  std::set<std::tuple<int, std::string, std::string, std::string>> seen;
+  for (Match& match : matches) {
+    const Sample& sample = match.entry.sample;
+    has_row[match.file] = true;
+    if (match.reason != nullptr)
+      intake.left_out.push_back(
+          {std::format("line {}", match.line), match.reason, valid_text(match.written)});
+    else if (seen.emplace(match.file, match.entry.label, sample.split, sample.patient).second)
+      intake.entries.push_back(std::move(match.entry));
+  }
+  for (size_t file = 0; file < files.size(); ++file)
+    if (!has_row[file]) intake.left_out.push_back({files[file].sample.id, "a file without a row"});
+}
+
+}  // namespace consilium::data
