@@ -57,7 +57,11 @@ struct Reader {
   const HighFive::File& file;
 
   void attribute(const std::string& name, auto& value) const { file.getAttribute(name).read(value); }
-  void list(const std::string& name, auto& values) const { file.getDataSet(name).read(values); }
+  void list(const std::string& name, auto& values) const {
+    // HighFive fails on an empty list of strings.
+    if (const HighFive::DataSet dataset = file.getDataSet(name); dataset.getElementCount() > 0)
+      dataset.read(values);
+  }
   template <class Row, class Field>
   void column(const std::string& name, std::vector<Row>& rows, Field Row::* field) const {
     std::vector<Stored<Field>> values;
