@@ -27,7 +27,7 @@ Coordinator::Coordinator(const std::vector<Task>& tasks, std::vector<std::string
   progress_.started = wall_time();
   progress_.workers = hosts_.size();
   progress_.tasks = tasks.size();
-  progress_.done = progress_.tasks - scheduler_.open_tasks();
+  progress_.done = progress_.done_before = progress_.tasks - scheduler_.open_tasks();
   log(0,
       {{"event", "start"},
        {"format", events_format},
@@ -90,9 +90,9 @@ void Coordinator::take_pulse(int rank, const Message& pulse, double now) {
 void Coordinator::finish(int rank, const Message& message, double now) {
   const int index = vitals_[rank].task;
   Active& task = active_.at(index);
-  const bool alone = message.outcome == Outcome::incomplete;
   json event = {{"event", "task_end"},
-                {"outcome", name_of(alone ? Outcome::failed : message.outcome)},
+                {"outcome", name_of(message.outcome)},
+{"replica", std::ranges::find(task.ranks, rank) - task.ranks.begin()},
                 {"seconds", std::round((now - task.began) * 1e3) / 1e3}};
   if (!message.text.empty()) event["error"] = message.text;
   log(rank, event, now);
@@ -101,7 +101,7 @@ void Coordinator::finish(int rank, const Message& message, double now) {
   if (message.outcome != Outcome::done) task.outcome = message.outcome;
   if (message.outcome == Outcome::stopped) {
     wind_down(Outcome::stopped, "", now);
-  } else if (message.outcome != Outcome::done && !alone) {
+  } else if (message.outcome != Outcome::done && message.outcome != Outcome::incomplete) {
     task.broken = true;
     const auto error =
         std::format("{} (rank {} on {}): {}", tasks_[index].name, rank, hosts_[rank], message.text);
@@ -145,8 +145,8 @@ void Coordinator::wind_down(Outcome outcome, const std::string& error, double no
   if (!progress_.error.empty()) return;
   ending_ = outcome;
   progress_.error = error;
-  // On a full disk this is the only trace.
-  if (!error.empty()) std::fprintf(stderr, "consilium: %s\n", error.c_str());
+  // On a full disk this is the only trace. The launcher tells of a lost rank as it restarts the job.
+  if (outcome == Outcome::failed || outcome == Outcome::bad_input) std::fprintf(stderr, "consilium: %s\n", error.c_str());
 }
 
 void Coordinator::end(double now) {

@@ -15,9 +15,6 @@
 
 namespace consilium::cluster {
 
-/// How long tasks get to checkpoint. Slurm kills a job 30 seconds after its signal.
-inline constexpr double grace_seconds = 22;
-
 /// Hands out tasks, watches the workers, and keeps events.jsonl, progress.json and the TensorBoard files.
 /// It knows no transport and no clock: messages and the time are given to it.
 class Coordinator {

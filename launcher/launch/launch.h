@@ -13,6 +13,7 @@ namespace consilium::launcher {
 void prepare_to_launch();
 
 /// The number of tasks in the Slurm allocation that this process runs in, if any: the default for `-n`.
+/// A single task gives nothing: it stands for a machine to fill.
 std::optional<int> allocated_workers();
 
 struct Launch {

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "launcher/launch/launch.h"
+#include "launcher/launch/stop_signals.h"
+
+namespace consilium::launcher {
+
+/// How one start of the workers went.
+struct Attempt {
+  cluster::Outcome outcome = cluster::Outcome::lost;
+  std::string cause;  ///< If it is `lost`.
+  bool finished_a_task = false;
+};
+
+/// Starts the workers once and shows their progress until none is left. Passes a stop on to them, and ends
+/// them if rank 0, which watches the others, is silent itself.
+Attempt attempt(const Launch& launch, const DeferredStop& stop);
+
+}  // namespace consilium::launcher
