@@ -92,7 +92,7 @@ void Coordinator::finish(int rank, const Message& message, double now) {
   Active& task = active_.at(index);
   json event = {{"event", "task_end"},
                 {"outcome", name_of(message.outcome)},
-{"replica", std::ranges::find(task.ranks, rank) - task.ranks.begin()},
+                {"replica", std::ranges::find(task.ranks, rank) - task.ranks.begin()},
                 {"seconds", std::round((now - task.began) * 1e3) / 1e3}};
   if (!message.text.empty()) event["error"] = message.text;
   log(rank, event, now);
@@ -146,7 +146,8 @@ void Coordinator::wind_down(Outcome outcome, const std::string& error, double no
   ending_ = outcome;
   progress_.error = error;
   // On a full disk this is the only trace. The launcher tells of a lost rank as it restarts the job.
-  if (outcome == Outcome::failed || outcome == Outcome::bad_input) std::fprintf(stderr, "consilium: %s\n", error.c_str());
+  if (outcome == Outcome::failed || outcome == Outcome::bad_input)
+    std::fprintf(stderr, "consilium: %s\n", error.c_str());
 }
 
 void Coordinator::end(double now) {

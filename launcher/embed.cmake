@@ -1,5 +1,5 @@
-# What the launcher knows from its build: the built-in studies, the libraries' versions, and whether the
-# worker can use a GPU.
+# What the launcher knows from its build: the built-in studies, the libraries' versions, whether the worker
+# can use a GPU, where mpirun is, and the batch script.
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 target_include_directories(consilium_launcher PRIVATE ${embedded})
@@ -32,3 +32,9 @@ add_version(libtorch trainer Torch_VERSION)
 add_version(mpi_standard cluster MPI_C_VERSION)
 add_version(opencv data OpenCV_VERSION)
 file(CONFIGURE OUTPUT ${embedded}/versions.inc CONTENT "@rows@" @ONLY)
+
+set_source_files_properties(launch/placement.cpp PROPERTIES
+  COMPILE_DEFINITIONS CONSILIUM_MPIRUN="${MPIEXEC_EXECUTABLE}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/slurm/template.sbatch)
+file(READ ${PROJECT_SOURCE_DIR}/slurm/template.sbatch text)
+file(CONFIGURE OUTPUT ${embedded}/batch_template.inc CONTENT "R\"sbatch(@text@)sbatch\"" @ONLY)

@@ -23,8 +23,8 @@ const std::vector<Command> commands = {
     // {"preview", preview_command, "write images as the network sees them"},
     // {"run", run_command, "train, cross-validate and combine; run it again to resume"},
 
-    // {"submit", submit_command, "the same through Slurm"},
-    // {"status", status_command, "show a run's progress and time left"},
+    {"submit", submit_command, "the same through Slurm"},
+    {"status", status_command, "show a run's progress and time left"},
 
     {"combine", combine_command, "make ensembles and a report from saved predictions"},
 

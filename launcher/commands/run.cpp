@@ -1,7 +1,10 @@
 #include "launcher/run/run.h"
 
+#include <algorithm>
+
 #include "launcher/commands/commands.h"
 #include "launcher/launch/launch.h"
+#include "launcher/launch/slurm.h"
 
 namespace consilium::launcher {
 
@@ -9,10 +12,16 @@ int run_command(const Words& words) {
   RunRequest request;
   po::options_description options("Options");
   add_launch_options(options, request);
+  bool requeue = false;
+  options.add_options()("requeue", po::bool_switch(&requeue),
+                        "in a Slurm batch job: requeue it after a stop");
   add_run_options(options, request);
   request.studies = parse(words, "run STUDY... --data DIR_OR_STORE -o RUN [OPTIONS]", options, 1, SIZE_MAX);
   prepare_to_launch();
-  return run_studies(request);
+  if (!requeue) return run_studies(request);
+  Words once = {"run"};
+  std::ranges::remove_copy(words, std::back_inserter(once), "--requeue");
+  return run_and_requeue(once, request.output);
 }
 
 }  // namespace consilium::launcher

@@ -80,7 +80,8 @@ class Watch {
     if (progress_ && progress_->outcome != Outcome::running) {
       result.outcome = progress_->outcome;
       result.cause = progress_->error;
-    } else if (stop_requested || status == cluster::stopped_status || (!progress_ && is_stop_signal(status - 128))) {
+    } else if (stop_requested || status == cluster::stopped_status ||
+               (!progress_ && is_stop_signal(status - 128))) {
       result.outcome = Outcome::stopped;
     } else if (!silence_.empty()) {
       result.cause = silence_;

@@ -18,9 +18,9 @@ namespace {
 constexpr double summary_seconds = 15;
 
 bool is_chatter(const std::string& text) {
-  return std::ranges::any_of(
-      std::array{"exited with non-zero status", "orwarding signal", "Exited with exit code", "launch/slurm: _step_signal"},
-      [&](const char* phrase) { return text.find(phrase) != std::string::npos; });
+  return std::ranges::any_of(std::array{"exited with non-zero status", "orwarding signal",
+                                        "Exited with exit code", "launch/slurm: _step_signal"},
+                             [&](const char* phrase) { return text.find(phrase) != std::string::npos; });
 }
 
 size_t terminal_rows() {
@@ -51,7 +51,8 @@ void Display::update(const cluster::Progress& progress) {
     for (const std::string& line : lines) bars += line + "\n";
     print(bars + "\x1b[?7h");
     drawn_ = lines.size();
-  } else if (progress.time - std::max(summarised_, progress.started - summary_seconds + 2) >= summary_seconds) {
+  } else if (progress.time - std::max(summarised_, progress.started - summary_seconds + 2) >=
+             summary_seconds) {
     summarised_ = progress.time;
     say(summary_line(progress));
   }

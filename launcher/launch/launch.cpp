@@ -17,7 +17,8 @@ using cluster::Outcome;
 /// A killed writer leaves its file under a temporary name, which nothing would ever replace.
 void remove_unfinished_files(const fs::path& folder) {
   std::vector<fs::path> unfinished;
-  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+  for (const auto& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
     if (entry.path().extension() == ".part" && entry.is_regular_file()) unfinished.push_back(entry);
   }
   for (const fs::path& path : unfinished) fs::remove(path);
@@ -28,10 +29,11 @@ void remove_unfinished_files(const fs::path& folder) {
 void prepare_to_launch() {
   exit_on_stop_signals();
   if (const int copies = copies_started(); copies > 1) {
-    throw InputError(std::format(
-        "srun or mpirun started {0} copies of this command, but it starts its own workers. Leave srun or mpirun "
-        "out, also in a batch script: consilium run STUDY --data DATA -o RUN -n {0}",
-        copies));
+    throw InputError(
+        std::format("srun or mpirun started {0} copies of this command, but it starts its own workers. Leave "
+                    "srun or mpirun "
+                    "out, also in a batch script: consilium run STUDY --data DATA -o RUN -n {0}",
+                    copies));
   }
 }
 
@@ -46,7 +48,8 @@ Outcome launch_workers(const Launch& launch) {
   for (int restarts = 0;; ++restarts) {
     remove_unfinished_files(launch.folder);
     const auto [outcome, cause, finished_a_task] = attempt(launch, stop);
-    constexpr const char* remedy = "training ended with the error above. Mend it and run the same command again";
+    constexpr const char* remedy =
+        "training ended with the error above. Mend it and run the same command again";
     if (outcome == Outcome::bad_input) throw InputError(remedy);
     if (outcome == Outcome::failed) throw std::runtime_error(remedy);
     if (outcome == Outcome::stopped || stop.requested()) {
@@ -58,8 +61,8 @@ Outcome launch_workers(const Launch& launch) {
     if (finished_a_task) restarts = 0;
     if (restarts >= launch.restarts) {
       throw std::runtime_error(std::format(
-          "{}; giving up after {} restarts. If memory ran out, use fewer workers. The same command resumes", cause,
-          restarts));
+          "{}; giving up after {} restarts. If memory ran out, use fewer workers. The same command resumes",
+          cause, restarts));
     }
     cluster::EventLog(launch.folder).write({{"event", "restart"}, {"cause", cause}});
     std::fprintf(stderr, "%s; restarting (%d of %d)\n", cause.c_str(), restarts + 1, launch.restarts);

@@ -11,7 +11,8 @@ namespace consilium::launcher {
 
 MpiFolder::MpiFolder(const fs::path& run) {
   const fs::path parent = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : fs::temp_directory_path();
-  const std::string prefix = std::format("consilium-{}-{:x}-", getuid(), digest64(fs::canonical(run).string()));
+  const std::string prefix =
+      std::format("consilium-{}-{:x}-", getuid(), digest64(fs::canonical(run).string()));
   for (const auto& entry : fs::directory_iterator(parent)) {
     std::error_code not_ours;
     if (entry.path().filename().string().starts_with(prefix)) fs::remove_all(entry, not_ours);

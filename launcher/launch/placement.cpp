@@ -18,7 +18,8 @@ std::string value_in(const Environment& environment, const std::string& name) {
 }
 
 bool srun_has_pmix() {
-  const auto listed = run_to_end({.words = {"srun", "--mpi=list"}, .capture = Invocation::Capture::output_and_errors});
+  const auto listed =
+      run_to_end({.words = {"srun", "--mpi=list"}, .capture = Invocation::Capture::output_and_errors});
   return listed.output.find("pmix") != std::string::npos;
 }
 
@@ -73,9 +74,11 @@ std::optional<Allocation> allocation_in(const Environment& environment) {
   if (!environment.contains("SLURM_JOB_ID")) return std::nullopt;
   const auto count = [&](const char* name) { return number(value_in(environment, name)); };
   const int nodes = count("SLURM_JOB_NUM_NODES");
-  const int tasks = environment.contains("SLURM_NTASKS") ? count("SLURM_NTASKS") : nodes * count("SLURM_NTASKS_PER_NODE");
+  const int tasks =
+      environment.contains("SLURM_NTASKS") ? count("SLURM_NTASKS") : nodes * count("SLURM_NTASKS_PER_NODE");
   // A login into a job's node gets the job's number and nothing else.
-  return Allocation{nodes, tasks, environment.contains("SLURMD_NODENAME") || !environment.contains("SLURM_JOB_NODELIST")};
+  return Allocation{nodes, tasks,
+                    environment.contains("SLURMD_NODENAME") || !environment.contains("SLURM_JOB_NODELIST")};
 }
 
 int copies_started() {
@@ -100,7 +103,8 @@ Invocation place_workers(Starter starter, int workers, const Words& words, const
                          Environment environment) {
   Words command;
   if (starter == Starter::srun) command = srun_words(workers, environment);
-  if (starter == Starter::mpirun || starter == Starter::local_mpirun) command = mpirun_words(workers, environment);
+  if (starter == Starter::mpirun || starter == Starter::local_mpirun)
+    command = mpirun_words(workers, environment);
   if (starter == Starter::local_mpirun) keep_on_this_machine(environment, mpi_folder);
   command.insert(command.end(), words.begin(), words.end());
   return {.words = command,

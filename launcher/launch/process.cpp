@@ -146,7 +146,8 @@ void Process::kill_session() const {
   // mpirun gives each rank a process group of its own, so only the session ties them together.
   siginfo_t child{};
   cluster::AwakeClock clock;
-  for (bool found = true; found && clock.now() < 5 && waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;) {
+  for (bool found = true;
+       found && clock.now() < 5 && waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;) {
     found = false;
     std::error_code ignored;
     for (fs::directory_iterator entry("/proc", ignored), end; entry != end; entry.increment(ignored)) {

@@ -24,11 +24,14 @@ std::string text_of(const json& event, const char* key) {
   return value.is_string() ? value.get<std::string>() : value.is_null() ? "-" : value.dump();
 }
 
-std::string fit_name(const json& event) { return text_of(event, "member") + " fold " + text_of(event, "fold"); }
+std::string fit_name(const json& event) {
+  return text_of(event, "member") + " fold " + text_of(event, "fold");
+}
 
 /// Every rank of a task reports its end, and one of them speaks for all.
 bool ends_task(const json& event, const char* outcome) {
-  return event["event"] == "task_end" && event.value("replica", 0) == 0 && event.value("outcome", "") == outcome;
+  return event["event"] == "task_end" && event.value("replica", 0) == 0 &&
+         event.value("outcome", "") == outcome;
 }
 
 }  // namespace
@@ -41,7 +44,8 @@ std::string duration_text(double seconds) {
 }
 
 std::string summary_line(const cluster::Progress& progress) {
-  std::string line = std::format("{}% done, {} of {} tasks", percent(progress.share), progress.done, progress.tasks);
+  std::string line =
+      std::format("{}% done, {} of {} tasks", percent(progress.share), progress.done, progress.tasks);
   if (progress.failed > 0) line += std::format(", {} failed", progress.failed);
   if (progress.outcome == cluster::Outcome::running)
     line += ", about " + duration_text(progress.seconds_left) + " left";
@@ -56,7 +60,8 @@ std::vector<std::string> bar_lines(const cluster::Progress& progress, size_t mos
       break;
     }
     const std::string workers = ranks.size() > 1 ? std::format(", {} replicas", ranks.size()) : "";
-    lines.push_back(std::format("{} {:3}% {} (rank {} on {}{})", bar(share), percent(share), task, ranks.at(0), host, workers));
+    lines.push_back(std::format("{} {:3}% {} (rank {} on {}{})", bar(share), percent(share), task,
+                                ranks.at(0), host, workers));
   }
   return lines;
 }
@@ -71,8 +76,10 @@ std::string failure_line(const json& event) {
 
 std::string routine_line(const json& event) {
   if (event["event"] == "start") {
-    const int workers = event.value("workers", 1), tasks = event.value("tasks", 0), done = event.value("done", 0);
-    return std::format("training on {} worker{}: {} of {} tasks to do", workers, workers == 1 ? "" : "s", tasks - done, tasks);
+    const int workers = event.value("workers", 1), tasks = event.value("tasks", 0),
+              done = event.value("done", 0);
+    return std::format("training on {} worker{}: {} of {} tasks to do", workers, workers == 1 ? "" : "s",
+                       tasks - done, tasks);
   }
   if (event["event"] == "epoch") {
     return std::format("{} epoch {}: loss {}, validation loss {}, validation accuracy {}", fit_name(event),

@@ -14,7 +14,8 @@ Completed run_once(const std::vector<std::string>& arguments, Invocation::Captur
   invocation.words.insert(invocation.words.end(), arguments.begin(), arguments.end());
   Completed completed = run_to_end(invocation);
   if (completed.status > 128)
-    throw std::runtime_error(std::format("consilium-worker ended by a signal: {}", strsignal(completed.status - 128)));
+    throw std::runtime_error(
+        std::format("consilium-worker ended by a signal: {}", strsignal(completed.status - 128)));
   return completed;
 }
 
@@ -24,7 +25,8 @@ fs::path own_program() { return fs::read_symlink("/proc/self/exe"); }
 
 fs::path worker_program() {
   fs::path path = own_program().replace_filename("consilium-worker");
-  if (!fs::exists(path)) throw std::runtime_error(path.string() + " is missing; build or install consilium again");
+  if (!fs::exists(path))
+    throw std::runtime_error(path.string() + " is missing; build or install consilium again");
   return path;
 }
 

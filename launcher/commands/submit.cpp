@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <boost/program_options/parsers.hpp>
+#include <format>
+#include <iostream>
+
+#include "base/error.h"
+#include "launcher/commands/commands.h"
+#include "launcher/launch/batch_script.h"
+#include "launcher/launch/launch.h"
+#include "launcher/launch/slurm.h"
+#include "launcher/launch/worker_program.h"
+#include "launcher/run/run.h"
+
+namespace consilium::launcher {
+namespace {
+
+po::typed_value<int>* count(int& into, const std::string& option, int least) {
+  return po::value(&into)->value_name("N")->notifier([=](int value) {
+    constexpr int most = 65'536;
+    if (value < least || value > most)
+      throw InputError(std::format("{} must be from {} to {}", option, least, most));
+  });
+}
+
+po::options_description slurm_options(BatchJob& job, bool& dry_run) {
+  const auto check = [](const std::string& name) {
+    if (name != "srun" && name != "mpirun") throw unknown_name("launcher", name, Words{"srun", "mpirun"});
+  };
+  po::options_description options("Slurm");
+  options.add_options()                                                                          //
+      ("nodes,N", count(job.nodes, "--nodes", 1), "the number of nodes (default: 1)")            //
+      ("gpus-per-node", count(job.gpus_per_node, "--gpus-per-node", 0), "default: 0, for CPUs")  //
+      ("workers-per-node", count(job.workers_per_node, "--workers-per-node", 1),
+       "default: one for each GPU, or else 1")  //
+      ("launcher", po::value(&job.launcher)->value_name("NAME")->notifier(check),
+       "srun or mpirun (default: srun across nodes, if it has PMIx)")  //
+      ("dry-run", po::bool_switch(&dry_run), "print the batch script, and change nothing");
+  return options;
+}
+
+/// The words that `run` gets, in their order: all but those of `own` options.
+Words run_words(const Words& words, const po::options_description& all, const po::options_description& own) {
+  Words kept = {own_program(), "run"};
+  for (const po::option& option : po::command_line_parser(words).options(all).run().options) {
+    if (option.string_key.empty() || own.find_nothrow(option.string_key, false) == nullptr)
+      kept.insert(kept.end(), option.original_tokens.begin(), option.original_tokens.end());
+  }
+  kept.emplace_back("--requeue");
+  return kept;
+}
+
+}  // namespace
+
+int submit_command(const Words& words) {
+  const auto divide = std::ranges::find(words, "--");
+  const Words ours(words.begin(), divide);
+  BatchJob job{.sbatch_arguments = {divide + (divide != words.end()), words.end()}};
+  RunRequest request;
+  po::options_description options("Options");
+  add_run_options(options, request);
+  const po::options_description own = slurm_options(job, request.dry_run);
+  options.add(own);
+  request.studies =
+      parse(ours, "submit STUDY... --data DIR_OR_STORE -o RUN --nodes N --gpus-per-node G [-- SBATCH_ARGS]",
+            options, 1, SIZE_MAX);
+  prepare_to_launch();
+  job.working_folder = fs::current_path();
+  job.run = fs::absolute(request.output);
+  job.command = run_words(ours, options, own);
+  const auto names_device = [](const std::string& setting) { return setting.starts_with("run.device"); };
+  if (job.gpus_per_node > 0 && std::ranges::none_of(request.overrides, names_device)) {
+    job.command.emplace_back("--device=cuda");
+    // A script can be looked at with any build. To run it takes one with CUDA.
+    if (!request.dry_run) request.overrides.emplace_back("run.device=cuda");
+  }
+  const std::string script = batch_script(job);
+
+  if (!request.dry_run) check_for_slurm();
+  check_run(request);
+  if (request.dry_run) {
+    std::cout << script;
+    return 0;
+  }
+  const std::string number = submit_script(job.run, script);
+  std::cout << "Submitted batch job " << number << "\n";
+  std::cerr << std::format("Follow it with 'consilium status {0}'. Its log is {0}/slurm-{1}.out\n",
+                           request.output, number);
+  return 0;
+}
+
+}  // namespace consilium::launcher
