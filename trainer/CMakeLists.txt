@@ -1,3 +1,13 @@
 add_subdirectory(model)
 add_subdirectory(hub)
 add_subdirectory(classical)
+
+include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)
+add_subdirectory(kernels)
+if(CONSILIUM_CUDA)
+  add_subdirectory(cuda)
+endif()
+add_subdirectory(engine)
+add_subdirectory(training)
+add_subdirectory(serve)
+add_subdirectory(worker)

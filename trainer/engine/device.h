@@ -10,16 +10,17 @@ namespace consilium::trainer {
 struct Device {
   at::Device place = at::kCPU;
   at::ScalarType type = at::kFloat;  ///< Of activations: float or bfloat16.
+  std::string card;                  ///< A GPU's name.
+  int64_t free_bytes = 0;            ///< A GPU's free memory when it was opened.
 
   at::TensorOptions options() const { return at::TensorOptions(type).device(place); }
   at::TensorOptions floats() const { return at::TensorOptions(at::kFloat).device(place); }
   std::string precision() const { return type == at::kFloat ? "fp32" : "bf16"; }
-  /// "cpu", or the card's name.
-  std::string name() const;
+  std::string name() const { return place.is_cuda() ? card : "cpu"; }
 };
 
 /// Picks a device and sets the process up for it. `device` is "auto", "cpu" or "cuda", and `precision` is
-/// "auto", "bf16" or "fp32". Asking for a GPU where there is none is an InputError.
+/// "auto", "bf16" or "fp32". Asking for a GPU, or for bf16, where there is none is an InputError.
 Device open_device(const std::string& device, const std::string& precision, int threads, int local_rank = 0);
 
 }  // namespace consilium::trainer

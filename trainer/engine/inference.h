@@ -10,9 +10,12 @@
 namespace consilium::trainer {
 
 /// A graph as fused inference code: batch norm folded, bias, add and ReLU fused, weights packed once.
+/// It runs a fixed number of images at a time, so an image's result does not depend on its neighbours.
 class Inference {
  public:
-  Inference(const Graph& graph, const Weights& weights, const Device& device);
+  /// `training_batch` is for short-lived use beside training on a GPU: it then runs the convolutions that
+  /// the training step has planned already.
+  Inference(const Graph& graph, const Weights& weights, const Device& device, int training_batch = 0);
   Inference(Inference&&) noexcept;
   ~Inference();
 
@@ -20,9 +23,15 @@ class Inference {
   /// Grey images, in [0, 1], and logits are float32. Everything else has the device's type.
   std::vector<at::Tensor> operator()(const std::vector<at::Tensor>& inputs) const;
 
+  /// How many images run at a time. Multiples of it waste nothing.
+  int batch() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Inference::batch() without making one.
+int inference_batch(const Graph& graph, const Device& device);
 
 }  // namespace consilium::trainer

@@ -5,17 +5,10 @@
 #include <vector>
 
 #include "cluster/schedule.h"
+#include "trainer/model/costs.h"
 #include "trainer/model/job.h"
 
 namespace consilium::trainer {
-
-struct Hardware {
-  int workers = 1;
-  int threads = 1;  ///< Of each worker.
-  bool gpu = false;
-  bool bf16 = false;
-  int64_t memory_bytes = int64_t{4} << 30;  ///< What each worker may use, on its device.
-};
 
 /// What one task does: fits of one job that a worker trains side by side, epoch by epoch.
 struct Cohort {

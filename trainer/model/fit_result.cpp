@@ -21,7 +21,7 @@ Array view_of(const std::vector<float>& values) {
 
 }  // namespace
 
-void write_result(const Job& job, const Fit& fit, const FitResult& result) {
+Arrays result_arrays(const FitResult& result) {
   Arrays file;
   std::vector<std::string> models;
   for (const ModelScores& scores : result.scores) {
@@ -29,23 +29,21 @@ void write_result(const Job& job, const Fit& fit, const FitResult& result) {
     file.tensors[scores.model + "/validation"] = view_of(scores.validation);
     file.tensors[scores.model + "/test"] = view_of(scores.test);
   }
-  std::vector<double> history;
+  const auto kept = std::make_shared<std::vector<double>>();
+  std::vector<double>& history = *kept;
   for (const auto& [epoch, loss, validation_loss, validation_accuracy] : result.history)
     history.insert(history.end(), {static_cast<double>(epoch), loss, validation_loss, validation_accuracy});
   file.tensors["history"] = {
-      Element::Float64, {std::ssize(result.history), history_columns}, bytes_of(history)};
+      Element::Float64, {std::ssize(result.history), history_columns}, bytes_of(history), kept};
   file.metadata[result_format.kind] = record_text(result_format, {{"models", models},
                                                                   {"replicas", result.replicas},
                                                                   {"threads", result.threads},
                                                                   {"precision", result.precision},
                                                                   {"device", result.device}});
-  write_arrays(result_path(job, fit), file);
+  return file;
 }
 
-std::optional<FitResult> read_result(const Job& job, const Fit& fit) {
-  if (!is_finished(job, fit)) return std::nullopt;
-  const fs::path path = result_path(job, fit);
-  Arrays file = read_arrays(path);
+FitResult result_from(Arrays file, const fs::path& path) {
   FitResult result;
   std::vector<std::string> models;
   read_record(result_format, file.metadata[result_format.kind], path, [&](const nlohmann::json& fields) {
@@ -65,6 +63,15 @@ std::optional<FitResult> read_result(const Job& job, const Fit& fit) {
   for (; rows.size() >= history_columns; rows = rows.subspan(history_columns))
     result.history.push_back({static_cast<int>(rows[0]), rows[1], rows[2], rows[3]});
   return result;
+}
+
+void write_result(const Job& job, const Fit& fit, const FitResult& result) {
+  write_arrays(result_path(job, fit), result_arrays(result));
+}
+
+std::optional<FitResult> read_result(const Job& job, const Fit& fit) {
+  if (!is_finished(job, fit)) return std::nullopt;
+  return result_from(read_arrays(result_path(job, fit)), result_path(job, fit));
 }
 
 bool is_finished(const Job& job, const Fit& fit) { return fs::exists(result_path(job, fit)); }

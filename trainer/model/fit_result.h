@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "trainer/model/arrays.h"
 #include "trainer/model/job.h"
 
 namespace consilium::trainer {
@@ -26,6 +27,10 @@ struct FitResult {
   int replicas = 1, threads = 1;
   std::string precision, device;
 };
+
+/// As the content of a file, which views `result`. `path` is for messages.
+Arrays result_arrays(const FitResult& result);
+FitResult result_from(Arrays file, const fs::path& path);
 
 /// Under fits/ in the run folder, named by the fit's key, with a format version.
 void write_result(const Job& job, const Fit& fit, const FitResult& result);

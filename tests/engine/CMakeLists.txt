@@ -1,0 +1,2 @@
+add_executable(engine_probe probe.cpp)
+target_link_libraries(engine_probe PRIVATE consilium_engine)

@@ -1,0 +1,170 @@
+// Runs the engine on tensors from a file, for comparison with PyTorch and for timing.
+//
+//   engine_probe SETTINGS_JSON
+//
+// All settings have "do", "backbone", and may have "device" (cpu), "precision" (fp32) and "threads" (1).
+// "weights" and "in" name safetensors files to read, and "out" one to write. Maps are [N, H, W, C].
+//
+//   features  in: grey [N, H, W, 1] in [0, 1], and gradient, of the features' shape.
+//             out: inference and features (the fused and the training code), input_gradient.
+//   grad_cam  "layer", "classes" (how many). in: grey, labels (float). out: maps.
+//   train     "classes", "recipe" (any fields), "class_weights", "hidden", "images" (each step's batch).
+//             in: grey and labels, step after step. out: the weights, and losses. Ranks of mpirun are
+//             replicas.
+//   time      "size", "batch", "seconds". Prints images a second for a training step and a frozen pass.
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/rand.h>
+#include <ATen/ops/tensor.h>
+
+#include <chrono>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "cluster/world.h"
+#include "trainer/engine/grad_cam.h"
+#include "trainer/engine/inference.h"
+#include "trainer/engine/lane.h"
+#include "trainer/engine/learner.h"
+#include "trainer/model/json.h"
+#include "trainer/zoo/assemble.h"
+#include "trainer/zoo/backbones.h"
+
+namespace consilium::trainer {
+namespace {
+
+using nlohmann::json;
+
+Weights read(const json& settings, const char* key) {
+  return to_weights(read_arrays(settings.at(key).get<std::string>()));
+}
+
+void write(const json& settings, Weights tensors) {
+  for (auto& [name, tensor] : tensors) tensor = tensor.to(at::kFloat);
+  write_arrays(settings.at("out").get<std::string>(), to_arrays(tensors));
+}
+
+std::vector<int> integers(const at::Tensor& values) {
+  return {values.const_data_ptr<float>(), values.const_data_ptr<float>() + values.numel()};
+}
+
+Graph classifier(const json& settings, int height, int width) {
+  return join(assemble({.height = height,
+                        .width = width,
+                        .trunks = {{settings.at("backbone")}},
+                        .head = {.hidden = settings.value("hidden", std::vector<int>())},
+                        .classes = settings.value("classes", 3)}));
+}
+
+void features(const json& settings, const Device& device) {
+  const Weights weights = read(settings, "weights"), in = read(settings, "in");
+  const at::Tensor grey = in.at("grey").to(device.place);
+  const Graph graph =
+      backbone_graph(find_backbone(settings.at("backbone").get<std::string>()), grey.size(1), grey.size(2));
+  Executor executor(graph, weights, device, {.images = grey.size(0)});
+  const at::Tensor maps = executor.forward({grey}).clone();
+  write(settings, {{"inference", Inference(graph, weights, device)({grey})[0]},
+                   {"features", maps},
+                   {"input_gradient", executor.backward(in.at("gradient").to(device.options()))[0]}});
+}
+
+void explain(const json& settings, const Device& device) {
+  const Weights in = read(settings, "in");
+  const Graph graph = classifier(settings, in.at("grey").size(1), in.at("grey").size(2));
+  write(settings,
+        {{"maps", grad_cam(graph, read(settings, "weights"), device, find_layer(graph, settings.at("layer")),
+                           in.at("grey"), integers(in.at("labels")))}});
+}
+
+void train(const json& settings, const Device& device, const cluster::Group& group) {
+  const Weights in = read(settings, "in");
+  const at::Tensor& grey = in.at("grey");
+  const std::vector<int> labels = integers(in.at("labels"));
+  json fields = Recipe();
+  fields.update(settings.at("recipe"));
+  const Recipe recipe = fields;
+  const Graph graph = classifier(settings, grey.size(1), grey.size(2));
+  const auto replicas = connect_replicas(group, device);
+  Learner learner(graph, read(settings, "weights"), device,
+                  {recipe, settings.at("class_weights"),
+                   recipe.freeze_batch_norm ? static_cast<int>(graph.nodes.size()) : 0, Key(), replicas.get(),
+                   group.rank(), group.size()});
+  std::vector<float> losses;
+  size_t first = 0;
+  for (const int images : settings.at("images").get<std::vector<int>>()) {
+    const auto [begin, count] = learner.share(images);
+    learner.inputs()[0].narrow(0, 0, count).copy_(grey.narrow(0, first + begin, count));
+    learner.step(std::span(labels).subspan(first, images), recipe.lr, losses.size());
+    losses.push_back(learner.take_loss() / images);
+    first += images;
+  }
+  Weights out = learner.parameters().weights(learner.parameters().all());
+  out["losses"] = at::tensor(losses);
+  if (group.rank() == 0) write(settings, out);
+}
+
+double images_per_second(int images, double seconds, const Lane& lane, const std::function<void()>& work) {
+  using Clock = std::chrono::steady_clock;
+  for (int i = 0; i < 2; ++i) work();
+  lane.finish();
+  const auto start = Clock::now();
+  const auto elapsed = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
+  int rounds = 0;
+  for (; elapsed() < seconds; ++rounds) work();
+  lane.finish();
+  return rounds * images / elapsed();
+}
+
+void time(const json& settings, const Device& device, const Lane& lane) {
+  const int height = settings.at("size")[0], width = settings.at("size")[1], batch = settings.at("batch");
+  const double seconds = settings.value("seconds", 1.0);
+  const Network network = assemble({.height = height,
+                                    .width = width,
+                                    .trunks = {{settings.at("backbone"), {}, settings.value("freeze", "")}},
+                                    .classes = 3});
+  const Graph trained = trained_part(network);
+  json rates;
+  if (settings.value("train", true)) {
+    Learner learner(trained, random_weights(trained, Key(), device.place), device,
+                    {.recipe = {.batch = batch}, .class_weights = {1, 1, 1}});
+    for (const at::Tensor& input : learner.inputs()) input.uniform_();
+    std::vector<int> labels(batch);
+    int updates = 0;
+    rates["train"] = images_per_second(batch, seconds, lane, [&] {
+      for (int& label : labels) label = Key(updates).with(&label - labels.data()).below(3);
+      learner.step(labels, 1e-4, updates++);
+    });
+  }
+  if (settings.value("frozen", true)) {
+    const Trunk& trunk = network.trunks[0];
+    const Graph graph = trunk.frozen > 1 ? cut(trunk.graph, trunk.frozen).front : trunk.graph;
+    const Inference inference(graph, random_weights(graph, Key(), device.place), device);
+    const at::Tensor grey = at::rand({inference.batch(), height, width, 1}, device.floats());
+    rates["frozen"] = images_per_second(inference.batch(), seconds, lane, [&] { inference({grey}); });
+  }
+  std::cout << rates << "\n";
+}
+
+int probe(const json& settings) {
+  const cluster::World world;
+  const Device device = open_device(settings.value("device", "cpu"), settings.value("precision", "fp32"),
+                                    settings.value("threads", 1));
+  const Lane lane(device.place);
+  const auto guard = lane.enter();
+  const std::map<std::string, std::function<void()>> actions = {
+      {"features", [&] { features(settings, device); }},
+      {"grad_cam", [&] { explain(settings, device); }},
+      {"train", [&] { train(settings, device, world.everyone()); }},
+      {"time", [&] { time(settings, device, lane); }}};
+  actions.at(settings.at("do"))();
+  return 0;
+}
+
+}  // namespace
+}  // namespace consilium::trainer
+
+int main(int count, char** words) {
+  return consilium::exit_status_of(
+      [&] { return consilium::trainer::probe(nlohmann::json::parse(count > 1 ? words[1] : "")); });
+}

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "trainer/engine/replicas.h"
+#include "trainer/kernels/kernel.h"
+
+/// All that needs CUDA's headers. Defined only if `built`, so call it under `if constexpr (cuda::built)`.
+/// Everything runs on the current device and stream.
+namespace consilium::trainer::cuda {
+
+inline constexpr bool built = CONSILIUM_CUDA;
+
+struct Card {
+  std::string name;
+  bool bf16 = false;
+  int64_t free_bytes = 0;
+};
+
+int visible_cards();
+Card use_card(int index);
+
+void map(const kernels::Map& kernel, const kernels::Grid& grid);
+void sum(const kernels::Reduction& kernel, const kernels::Grid& grid, const kernels::Exchange& exchange,
+         const at::Tensor& counters);
+/// Zeros that sum() keeps so. Each stream needs its own.
+at::Tensor reduction_counters();
+
+/// Records what `work` launches, without running it, and returns the function that replays it.
+std::function<void()> capture(const std::function<void()>& work);
+
+/// Gives back the memory that the allocator keeps.
+void release_memory();
+
+std::unique_ptr<Replicas> connect_nccl(const cluster::Group& group);
+
+}  // namespace consilium::trainer::cuda

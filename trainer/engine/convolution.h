@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+
+#include "trainer/engine/device.h"
+#include "trainer/engine/stages.h"
+#include "trainer/engine/stem.h"
+
+namespace consilium::trainer {
+
+/// Whether a stage's weight stays in float32: the stem's, which is transformed first, and the logits'.
+bool keeps_float_weight(const Graph& graph, const Stage& stage);
+
+/// A stage's Convolution or Linear without its bias, by the method that suits its shape.
+/// Maps are [images, height, width, channels] and weights [out, height, width, in].
+class Convolution {
+ public:
+  /// `images` is the usual batch, for choosing the method.
+  Convolution(const Graph& graph, const Stage& stage, const Device& device, int64_t images);
+
+  /// The input and the weight in the form in which the other calls take them.
+  at::Tensor operand(const at::Tensor& x) const;
+  at::Tensor weight(const at::Tensor& stored) const;
+
+  at::Tensor forward(const at::Tensor& operand, const at::Tensor& weight) const;
+
+  struct Wanted {
+    bool input = false;
+    at::Tensor weight;  ///< Receives the stored weight's gradient, if defined.
+  };
+  /// Returns the input's gradient if wanted.
+  at::Tensor backward(const at::Tensor& operand, const at::Tensor& weight, const at::Tensor& gradient,
+                      const Wanted& wanted) const;
+
+  /// Whether it runs as a matrix product. If not, the rest describes the library's convolution.
+  bool is_product() const { return product_; }
+  std::array<int64_t, 2> stride() const { return {kernel_.stride, kernel_.stride}; }
+  std::array<int64_t, 2> padding() const;
+  int64_t groups() const { return groups_; }
+  Shape operand_shape() const;
+  at::ScalarType type() const { return type_; }
+
+ private:
+  bool unfolds() const { return product_ && kernel_ != Kernel{}; }
+  bool pads() const { return !product_ && (kernel_.top != kernel_.bottom || kernel_.left != kernel_.right); }
+  at::Tensor product_backward(const at::Tensor& operand, const at::Tensor& weight, const at::Tensor& gradient,
+                              const Wanted& wanted) const;
+  at::Tensor library_backward(const at::Tensor& operand, const at::Tensor& weight, const at::Tensor& gradient,
+                              const Wanted& wanted) const;
+
+  std::optional<Stem> stem_;
+  Shape in_, out_;
+  Kernel kernel_;
+  int groups_;
+  at::ScalarType type_;
+  bool product_;
+};
+
+/// Views between our order of dimensions and LibTorch's, with the memory unchanged.
+inline at::Tensor channels_first(const at::Tensor& map) { return map.permute({0, 3, 1, 2}); }
+inline at::Tensor channels_last(const at::Tensor& map) { return map.permute({0, 2, 3, 1}).contiguous(); }
+
+}  // namespace consilium::trainer

@@ -1,0 +1,61 @@
+#include "trainer/engine/device.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <malloc.h>
+
+#include <climits>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "trainer/cuda/cuda.h"
+#include "trainer/model/processor.h"
+
+namespace consilium::trainer {
+namespace {
+
+/// A step frees and asks again for the same large blocks. Keeping them, on huge pages, saves a page fault
+/// for every 4 KiB of every activation.
+void keep_freed_memory() {
+  setenv("THP_MEM_ALLOC_ENABLE", "1", 0);
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  mallopt(M_TOP_PAD, 64 << 20);
+}
+
+}  // namespace
+
+Device open_device(const std::string& device, const std::string& precision, int threads, int local_rank) {
+  keep_freed_memory();
+  // Before LibTorch's threads start, since they inherit it. Adam's moments of dead units decay to denormals.
+  at::Context::setFlushDenormal(true);
+  at::set_num_threads(threads > 0 ? threads : available_cores());
+
+  Device opened;
+  bool has_bf16 = processor_has_bf16();
+  if constexpr (cuda::built) {
+    if (const int cards = device == "cpu" ? 0 : cuda::visible_cards(); cards > 0) {
+      // Where Slurm shows each rank only its own card, that is card 0 for all of them.
+      const auto index = static_cast<at::DeviceIndex>(local_rank % cards);
+      const cuda::Card card = cuda::use_card(index);
+      opened = {.place = {at::kCUDA, index}, .card = card.name, .free_bytes = card.free_bytes};
+      has_bf16 = card.bf16;
+      at::globalContext().setAllowTF32CuDNN(false);
+    }
+  }
+  if (device == "cuda" && !opened.place.is_cuda()) {
+    throw InputError(
+        cuda::built
+            ? "device cuda was asked for, but no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES"
+            : "device cuda was asked for, but this build has no CUDA; build with CONSILIUM_CUDA=ON");
+  }
+  if (precision == "bf16" && !has_bf16) {
+    throw InputError("precision bf16 was asked for, but " + opened.name() +
+                     " has no bf16 arithmetic; use fp32");
+  }
+  if (precision != "fp32" && has_bf16) opened.type = at::kBFloat16;
+  return opened;
+}
+
+}  // namespace consilium::trainer

@@ -1,0 +1,28 @@
+#include "trainer/engine/lane.h"
+
+#include <c10/core/impl/VirtualGuardImpl.h>
+
+namespace consilium::trainer {
+
+Lane::Lane(at::Device place) {
+  if (place.is_cuda()) stream_ = c10::impl::VirtualGuardImpl(place.type()).getStreamFromGlobalPool(place);
+}
+
+Fence Lane::fence() const {
+  if (!stream_) return nullptr;
+  auto event = std::make_shared<c10::Event>(stream_->device_type());
+  event->record(*stream_);
+  return event;
+}
+
+void Lane::borrow(const std::vector<at::Tensor>& tensors, const Fence& ready) const {
+  if (!stream_) return;
+  ready->block(*stream_);
+  for (const at::Tensor& tensor : tensors) tensor.record_stream(*stream_);
+}
+
+void Lane::finish() const {
+  if (stream_) stream_->synchronize();
+}
+
+}  // namespace consilium::trainer

@@ -1,0 +1,127 @@
+#include "trainer/engine/learner.h"
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "trainer/cuda/cuda.h"
+
+namespace consilium::trainer {
+namespace {
+
+const std::map<std::string, kernels::Rule> rules = {{"adam", kernels::Rule::Adam},
+                                                    {"adamw", kernels::Rule::AdamW},
+                                                    {"adamax", kernels::Rule::Adamax},
+                                                    {"sgd", kernels::Rule::Sgd}};
+
+}  // namespace
+
+std::vector<at::Tensor> new_inputs(const Graph& graph, int64_t images, const Device& device) {
+  std::vector<at::Tensor> inputs;
+  for (const int input : input_nodes(graph)) {
+    const bool grey = std::ranges::any_of(
+        graph.nodes, [&](const Node& node) { return node.op == Op::Colour && node.inputs[0] == input; });
+    inputs.push_back(
+        new_map(images, graph.nodes[input].shape, grey ? device.floats() : device.options()).zero_());
+  }
+  return inputs;
+}
+
+Learner::Learner(Graph graph, const Weights& weights, const Device& device, Options options)
+    : options_(std::move(options)),
+      gpu_(device.place.is_cuda()),
+      capacity_((options_.recipe.batch + options_.replica_count - 1) / options_.replica_count),
+      step_(at::empty({sizeof(kernels::Step)}, device.options().dtype(at::kByte))),
+      labels_(at::empty({capacity_}, device.options().dtype(at::kInt))),
+      class_weights_(at::tensor(options_.class_weights).to(device.place)),
+      losses_(at::zeros({capacity_}, device.floats())),
+      executor_(
+          std::move(graph), weights, device,
+          {capacity_, options_.first_live_norm, device_step(), options_.replicas, options_.replica_count}),
+      first_moment_(at::zeros(
+          {parameters().large().values.size(0) + parameters().small().values.size(0), Parameters::row},
+          device.floats())),
+      second_moment_(at::zeros(first_moment_.sizes(), device.floats())),
+      inputs_(new_inputs(this->graph(), capacity_, device)) {}
+
+Learner::Share Learner::share(int images) const {
+  const auto edge = [&](int rank) {
+    return (images * rank + options_.replica_count - 1) / options_.replica_count;
+  };
+  return {edge(options_.rank), edge(options_.rank + 1) - edge(options_.rank)};
+}
+
+void Learner::step(std::span<const int> labels, double lr, int64_t updates) {
+  begin_step(labels, lr, updates);
+  // A GPU always runs a full batch, whose spare rows count for nothing: one graph, one set of cuDNN plans.
+  const int64_t images = gpu_ ? capacity_ : std::max(1, share(labels.size()).count);
+  if constexpr (cuda::built) {
+    // The first step runs as it is, since the libraries cannot set themselves up during a capture.
+    if (gpu_ && options_.cuda_graph && !options_.replicas && warm_ && !replay_)
+      replay_ = cuda::capture([&] { compute(images); });
+  }
+  replay_ ? replay_() : compute(images);
+  warm_ = true;
+}
+
+void Learner::begin_step(std::span<const int> labels, double lr, int64_t updates) {
+  const Share own = share(labels.size());
+  double weight = 0;
+  for (const int label : labels) weight += options_.class_weights[label];
+  const auto correction = [&](double beta) {
+    return static_cast<float>(1 / (1 - std::pow(beta, updates + 1)));
+  };
+  const kernels::Step step{own.count,
+                           static_cast<int>(labels.size()),
+                           own.begin,
+                           static_cast<float>(1 / weight),
+                           static_cast<float>(lr),
+                           correction(kernels::first_beta),
+                           correction(kernels::second_beta),
+                           options_.key.with(updates).bits()};
+  for (int begin = 0; begin < capacity_; begin += kernels::images_per_launch) {
+    kernels::BeginStep kernel{step, {}, device_step(), labels_.data_ptr<int>() + begin};
+    const int count = std::min<int>(kernels::images_per_launch, capacity_ - begin);
+    for (int i = 0; i < count && begin + i < own.count; ++i) kernel.labels[i] = labels[own.begin + begin + i];
+    Launch(labels_, count, 1).map(kernel);
+  }
+}
+
+void Learner::compute(int64_t images) {
+  std::vector<at::Tensor> batch;
+  batch.reserve(inputs_.size());
+  for (const at::Tensor& input : inputs_) batch.push_back(input.narrow(0, 0, images));
+  const at::Tensor logits = executor_.forward(batch), gradient = at::empty(logits.sizes(), logits.options());
+  Launch(logits, images, 1)
+      .map(kernels::Loss{floats_of(logits), floats_of(gradient), floats_of(losses_), labels_.data_ptr<int>(),
+                         floats_of(class_weights_), device_step(), static_cast<int>(logits.size(3)),
+                         options_.recipe.focal_gamma});
+  executor_.backward(gradient);
+  update(parameters().large(), 0);
+  update(parameters().small(), parameters().large().values.size(0));
+}
+
+void Learner::update(const Parameters::Bank& bank, int64_t first_row) {
+  const Recipe& recipe = options_.recipe;
+  const int64_t rows = bank.values.size(0);
+  Launch on(bank.gradients);
+  on.map(kernels::Update{on(bank.values), on(bank.gradients), on(first_moment_.narrow(0, first_row, rows)),
+                         on(second_moment_.narrow(0, first_row, rows)), on(bank.half_copy), device_step(),
+                         rules.at(recipe.optimizer), recipe.weight_decay, recipe.momentum});
+}
+
+double Learner::take_loss() {
+  if (options_.replicas) options_.replicas->sum(losses_);
+  const double loss = losses_.cpu().to(at::kDouble).sum().item<double>();
+  losses_.zero_();
+  return loss;
+}
+
+Weights Learner::state() const {
+  return {{"values", parameters().all()}, {"first_moment", first_moment_}, {"second_moment", second_moment_}};
+}
+
+}  // namespace consilium::trainer

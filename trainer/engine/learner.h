@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "trainer/engine/executor.h"
+#include "trainer/model/job.h"
+
+namespace consilium::trainer {
+
+/// A graph in training: forward, loss, backward and update as one step, which a GPU replays as a CUDA graph.
+/// All calls go to the current stream, which must always be the same, and not the default one.
+class Learner {
+ public:
+  struct Options {
+    Recipe recipe;
+    std::vector<float> class_weights;
+    int first_live_norm = 0;
+    Key key{0};  ///< Names the fit in dropout's draws.
+    Replicas* replicas = nullptr;
+    int rank = 0, replica_count = 1;
+    bool cuda_graph = true;
+  };
+
+  Learner(Graph graph, const Weights& weights, const Device& device, Options options);
+
+  /// The part of a batch of `images` that this replica takes. May be empty.
+  struct Share {
+    int begin, count;
+  };
+  Share share(int images) const;
+
+  /// Fill the first rows of these with the share's images before each step.
+  const std::vector<at::Tensor>& inputs() const { return inputs_; }
+
+  /// `labels` are those of the whole batch, and `updates` counts the steps before this one.
+  void step(std::span<const int> labels, double lr, int64_t updates);
+
+  /// The loss summed over all images and replicas since the last call. Waits for the device.
+  double take_loss();
+
+  const Graph& graph() const { return executor_.graph(); }
+  const Parameters& parameters() const { return executor_.parameters(); }
+
+  /// All that a checkpoint holds, by name. Call parameters().refresh() after writing to them.
+  Weights state() const;
+
+ private:
+  void begin_step(std::span<const int> labels, double lr, int64_t updates);
+  void compute(int64_t images);
+  void update(const Parameters::Bank& bank, int64_t first_row);
+  kernels::Step* device_step() const { return static_cast<kernels::Step*>(step_.data_ptr()); }
+
+  Options options_;
+  bool gpu_;
+  int64_t capacity_;
+  at::Tensor step_, labels_, class_weights_, losses_;
+  Executor executor_;
+  at::Tensor first_moment_, second_moment_;
+  std::vector<at::Tensor> inputs_;
+  bool warm_ = false;
+  std::function<void()> replay_;
+};
+
+/// Zeros for each of a graph's inputs, in the types that Inference names.
+std::vector<at::Tensor> new_inputs(const Graph& graph, int64_t images, const Device& device);
+
+}  // namespace consilium::trainer

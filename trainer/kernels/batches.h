@@ -1,0 +1,72 @@
+#pragma once
+
+#include "trainer/kernels/windows.h"
+
+/// Kernels that put a batch together. Their lists travel as launch arguments, so nothing is uploaded.
+namespace consilium::trainer::kernels {
+
+inline constexpr int images_per_launch = 64;
+
+/// A row is one image's values.
+struct Gather {
+  const void* from[images_per_launch];
+  Rows to;
+
+  template <class T, int N>
+  CONSILIUM_KERNEL void at(int row, int column) const {
+    to.store<T>(row, column, Pack<N>::load(static_cast<const T*>(from[row]) + column));
+  }
+};
+
+/// Samples 8-bit images through affine maps, bilinearly, into float32 in [0, 1]. A row is one line of an
+/// image.
+struct Warp {
+  struct Image {
+    const uint8_t* pixels;
+    float map[6];  ///< The pixel (x, y) shows (map[0] x + map[1] y + map[2], map[3] x + map[4] y + map[5]).
+    float brightness;
+  };
+  Image images[images_per_launch];
+  Rows to;
+  int height, width;
+  bool nearest_fill;
+
+  CONSILIUM_KERNEL float pixel(const Image& image, int y, int x) const {
+    const int near_y = lesser(greater(y, 0), height - 1), near_x = lesser(greater(x, 0), width - 1);
+    return nearest_fill || (near_y == y && near_x == x) ? image.pixels[near_y * width + near_x] : 0;
+  }
+
+  template <class, int N>
+  CONSILIUM_KERNEL void at(int row, int column) const {
+    const Image& image = images[row / height];
+    const float line = row % height;
+    Pack<N> grey = 0.F;
+    for (int i = 0; i < N; ++i) {
+      const float from_x = image.map[0] * (column + i) + image.map[1] * line + image.map[2];
+      const float from_y = image.map[3] * (column + i) + image.map[4] * line + image.map[5];
+      const int x = static_cast<int>(floorf(from_x)), y = static_cast<int>(floorf(from_y));
+      const float right = from_x - x, down = from_y - y;
+      const float upper = pixel(image, y, x) * (1 - right) + pixel(image, y, x + 1) * right;
+      const float lower = pixel(image, y + 1, x) * (1 - right) + pixel(image, y + 1, x + 1) * right;
+      grey.v[i] = upper * (1 - down) + lower * down;
+    }
+    grey = grey / 255.F + image.brightness;
+    to.store<float>(row, column, if_less(grey, 0.F, 0.F, if_less(1.F, grey, 1.F, grey)));
+  }
+};
+
+/// Hands a step's settings and labels to the device. A row is one image; there is one column.
+struct BeginStep {
+  Step step;
+  int labels[images_per_launch];
+  Step* step_to;
+  int* labels_to;
+
+  template <class, int>
+  CONSILIUM_KERNEL void at(int row, int /*column*/) const {
+    if (row == 0) *step_to = step;
+    labels_to[row] = labels[row];
+  }
+};
+
+}  // namespace consilium::trainer::kernels

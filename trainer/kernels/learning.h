@@ -1,0 +1,120 @@
+#pragma once
+
+#include "base/random.h"
+#include "trainer/kernels/pack.h"
+
+namespace consilium::trainer::kernels {
+
+template <int N>
+CONSILIUM_KERNEL Pack<N> uniform_pack(Key row, int column) {
+  Pack<N> draws = 0.F;
+  for (int i = 0; i < N; ++i)
+    draws.v[i] = static_cast<int>(Key(row.bits() + column + i).bits() >> 40) * 0x1p-24F;
+  return draws;
+}
+
+/// Uniform within centre ± bound.
+struct RandomFill {
+  Rows to;
+  Key key;
+  float centre, bound;
+
+  template <class T, int N>
+  CONSILIUM_KERNEL void at(int row, int column) const {
+    to.store<T>(row, column, (uniform_pack<N>(key.with(row), column) * 2.F - 1.F) * bound + centre);
+  }
+};
+
+/// Serves both passes, since the mask is drawn again. A row is one image.
+struct Dropout {
+  Rows x, y;
+  const Step* step;
+  uint64_t layer;
+  float rate;
+
+  template <class T, int N>
+  CONSILIUM_KERNEL void at(int row, int column) const {
+    const Pack<N> draws = uniform_pack<N>(Key(step->key).with(layer).with(step->first_image + row), column);
+    y.store<T>(row, column, if_less(draws, rate, 0.F, x.load<T, N>(row, column) * (1 / (1 - rate))));
+  }
+};
+
+/// Weighted focal loss, which is cross-entropy when gamma is 0. A row is one image; there is one column.
+struct Loss {
+  const float* logits;
+  float* gradient;
+  float* totals;  ///< Each row's loss is added to its own total, so the sum has a fixed order.
+  const int* labels;
+  const float* class_weights;
+  const Step* step;
+  int classes;
+  float gamma;
+
+  template <class, int>
+  CONSILIUM_KERNEL void at(int row, int /*column*/) const {
+    const float* in = logits + row * classes;
+    const int label = labels[row];
+    float top = in[0], others = 0;
+    for (int c = 1; c < classes; ++c) top = in[c] > top ? in[c] : top;
+    for (int c = 0; c < classes; ++c) others += c == label ? 0 : expf(in[c] - top);
+    const float own = expf(in[label] - top), total = own + others, miss = others / total;
+    const float log_p = miss < 0.5F ? log1pf(-miss) : in[label] - top - logf(total);
+    const float focus = gamma == 0 ? 1 : powf(miss, gamma);
+    const float weight = row < step->images ? class_weights[label] * step->loss_scale : 0;
+    // log p / (1 - p) tends to -1 as p reaches 1.
+    const float ratio = miss > 1e-30F ? log_p / miss : -1;
+    const float slope = weight * focus * (1 - gamma * own / total * ratio);
+    for (int c = 0; c < classes; ++c) {
+      gradient[row * classes + c] = slope * (c == label ? -miss : expf(in[c] - top) / total);
+    }
+    totals[row] -= weight * focus * log_p * step->all_images;
+  }
+};
+
+enum class Rule { Adam, AdamW, Adamax, Sgd };
+inline constexpr double first_beta = 0.9, second_beta = 0.999;
+
+/// One optimiser pass, which also writes the bfloat16 copy that the next step computes with.
+/// T is the gradient's type.
+struct Update {
+  Rows values, gradients, first, second, half_copy;
+  const Step* step;
+  Rule rule;
+  float weight_decay, momentum;
+
+  template <class T, int N>
+  CONSILIUM_KERNEL void at(int row, int column) const {
+    using P = Pack<N>;
+    constexpr float epsilon = 1e-8F, keep_first = first_beta, keep_second = second_beta;
+    constexpr float take_first = 1 - first_beta, take_second = 1 - second_beta;
+    const Step now = *step;
+    P value = values.load<float, N>(row, column), gradient = gradients.load<T, N>(row, column);
+    P mean = first.load<float, N>(row, column);
+    if (rule == Rule::AdamW) {
+      value = value * (1 - now.lr * weight_decay);
+    } else {
+      gradient = gradient + value * weight_decay;
+    }
+    if (rule == Rule::Sgd) {
+      mean = mean * momentum + gradient;
+      value = value - mean * now.lr;
+    } else {
+      mean = mean * keep_first + gradient * take_first;
+      P size = second.load<float, N>(row, column) * keep_second, divisor;
+      if (rule == Rule::Adamax) {
+        const P magnitude = if_less(gradient, 0.F, 0.F - gradient, gradient) + epsilon;
+        divisor = size = if_less(size, magnitude, magnitude, size);
+      } else {
+        size = size + gradient * gradient * take_second;
+        divisor = root(size * now.second_correction) + epsilon;
+      }
+      value = value - mean * (now.lr * now.first_correction) / divisor;
+      second.store<float>(row, column, size);
+    }
+    first.store<float>(row, column, mean);
+    values.store<float>(row, column, value);
+    if (half_copy) half_copy.store<BFloat16>(row, column, value);
+  }
+};
+
+}  // namespace consilium::trainer::kernels

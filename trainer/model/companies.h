@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "trainer/model/costs.h"
+
+namespace consilium::trainer {
+
+/// A job with its estimates.
+struct Costed {
+  Costed(const Job& job, const Resources& resources, const Hardware& hardware);
+
+  const Job& job;
+  Fronts fronts;
+  std::vector<FitCost> fits;
+  std::vector<FrontCost> front_costs;
+  /// For each fit, its part of the frozen work.
+  std::vector<double> frozen_seconds;
+
+  double seconds(int fit) const { return fits[fit].seconds + frozen_seconds[fit]; }
+};
+
+/// Which of a job's fits train side by side on one worker, each company after those that it needs.
+///
+/// On a GPU, as many as fit in memory, while every worker still gets work. On CPUs each fit is alone, unless
+/// `features_fit` is false: fits that read the same features must then pass through them together.
+/// `worker_seconds` is the whole work over the workers.
+std::vector<std::vector<int>> form_companies(const Costed& costed, const Resources& resources,
+                                             const Hardware& hardware, bool features_fit,
+                                             double worker_seconds);
+
+}  // namespace consilium::trainer

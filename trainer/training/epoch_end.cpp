@@ -1,0 +1,152 @@
+#include "trainer/training/epoch_end.h"
+
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <nlohmann/json.hpp>
+
+#include "trainer/training/save_model.h"
+
+namespace consilium::trainer {
+namespace {
+
+using State = Trainee::State;
+
+EpochRecord record_of(Trainee& trainee, const at::Tensor& log_probabilities, const std::vector<int>& images) {
+  EpochRecord record{trainee.member_epoch() + 1, trainee.epoch_loss()};
+  for (size_t row = 0; row < images.size(); ++row) {
+    const std::span classes(log_probabilities.const_data_ptr<double>() + row * log_probabilities.size(1),
+                            log_probabilities.size(1));
+    const int label = label_of(trainee.context().job, trainee.fit(), images[row]);
+    record.validation_loss -= classes[label] / images.size();
+    record.validation_accuracy +=
+        std::ranges::max_element(classes) - classes.begin() == label ? 1.0 / images.size() : 0;
+  }
+  return record;
+}
+
+std::vector<float> probabilities(const at::Tensor& log_probabilities) {
+  const at::Tensor values = log_probabilities.exp().contiguous();
+  return {values.const_data_ptr<double>(), values.const_data_ptr<double>() + values.numel()};
+}
+
+}  // namespace
+
+EpochEnd::EpochEnd(Trainee& trainee)
+    : trainee_(trainee),
+      rows_(trainee.context().job.folds[trainee.fit().fold]),
+      current_(trainee.inference(State::Current)),
+      validation_(trainee.scorer(current_, rows_.validation, 0)) {}
+
+std::vector<Scorer*> EpochEnd::decide() {
+  validated_ = validation_.log_probabilities();
+  const EpochRecord record = record_of(trainee_, validated_, rows_.validation);
+  const Recipe& recipe = trainee_.recipe();
+  next_ = trainee_.standing();
+  next_ = {next_.epoch + 1, 0, 0, next_.best_loss, next_.best_epoch, next_.result};
+  next_.result.history.push_back(record);
+  if (!std::isfinite(record.loss) || !std::isfinite(record.validation_loss)) {
+    outcome_ = Outcome::Diverged;
+    return {};
+  }
+  const bool watches = recipe.patience > 0 && !rows_.validation.empty();
+  improved_ = watches && record.validation_loss < next_.best_loss;
+  if (improved_) std::tie(next_.best_loss, next_.best_epoch) = std::pair(record.validation_loss, next_.epoch);
+  const bool ends =
+      next_.epoch == recipe.epochs || (watches && next_.epoch - next_.best_epoch >= recipe.patience);
+  if (ends) outcome_ = Outcome::Finished;
+
+  std::map<State, std::vector<Output>> due;
+  for (const Output& output : trainee_.fit().outputs) {
+    if (output.epoch == record.epoch) {
+      due[State::Current].push_back(output);
+    } else if (ends && (output.epoch == 0 || output.epoch > record.epoch)) {
+      due[watches && !improved_ ? State::Best : State::Current].push_back(output);
+    }
+  }
+  std::vector<Scorer*> scorers;
+  for (auto& [state, outputs] : due) {
+    add_due(state, std::move(outputs));
+    if (due_.back().scorer) scorers.push_back(&*due_.back().scorer);
+  }
+  current_.reset();
+  return scorers;
+}
+
+void EpochEnd::add_due(State state, std::vector<Output> outputs) {
+  const int extra_views = trainee_.fit().test_augment;
+  Due& due =
+      due_.emplace_back(state, std::move(outputs), std::nullopt, state == State::Best || extra_views > 0);
+  if (std::ranges::none_of(due.outputs, &Output::predicts)) return;
+  std::vector<int> images = rows_.test;
+  if (due.scores_validation) images.insert(images.end(), rows_.validation.begin(), rows_.validation.end());
+  due.scorer.emplace(
+      trainee_.scorer(state == State::Best ? trainee_.inference(state) : current_, images, extra_views));
+}
+
+ModelScores EpochEnd::scores_of(const Due& due) const {
+  const at::Tensor scored = due.scorer->log_probabilities();
+  return {
+      .validation = probabilities(due.scores_validation ? scored.slice(0, rows_.test.size()) : validated_),
+      .test = probabilities(scored.slice(0, 0, rows_.test.size()))};
+}
+
+void EpochEnd::save() const {
+  for (const Due& due : due_) {
+    const Weights weights = trainee_.weights(due.state);
+    for (const Output& output : due.outputs)
+      save_model(trainee_.context(), trainee_.index(), output, weights);
+  }
+}
+
+EpochEnd::Outcome EpochEnd::conclude() {
+  const Context& context = trainee_.context();
+  FitResult& result = next_.result;
+  for (const Due& due : due_) {
+    if (!due.scorer) continue;
+    ModelScores scores = scores_of(due);
+    if (!std::ranges::all_of(scores.test, [](float p) { return std::isfinite(p); }))
+      outcome_ = Outcome::Diverged;
+    for (const Output& output : due.outputs) {
+      scores.model = output.model;
+      if (output.predicts) result.scores.push_back(scores);
+    }
+  }
+  result = {result.scores,
+            result.history,
+            context.assignment.group.size(),
+            at::get_num_threads(),
+            context.device.precision(),
+            context.device.name()};
+  if (context.leads()) {
+    report();
+    if (outcome_ == Outcome::Finished) write_result(context.job, trainee_.fit(), result);
+    if (outcome_ != Outcome::GoesOn) fs::remove(checkpoint_path(context.job, trainee_.fit()));
+  }
+  trainee_.next_epoch(next_, improved_ && outcome_ == Outcome::GoesOn);
+  return outcome_;
+}
+
+void EpochEnd::report() const {
+  const Context& context = trainee_.context();
+  const EpochRecord& record = next_.result.history.back();
+  nlohmann::json event{{"job", context.job.name},
+                       {"member", trainee_.fit().member},
+                       {"fold", trainee_.fit().fold},
+                       {"epoch", record.epoch}};
+  if (outcome_ == Outcome::Diverged) {
+    event.update({{"event", "fit_failed"},
+                  {"error", std::format("the loss diverged in epoch {}; lower its lr", record.epoch)}});
+  } else {
+    event.update({{"event", "epoch"},
+                  {"loss", record.loss},
+                  {"validation_loss", record.validation_loss},
+                  {"validation_accuracy", record.validation_accuracy},
+                  {"lr", trainee_.rate()}});
+  }
+  context.assignment.record(event);
+}
+
+}  // namespace consilium::trainer

@@ -1,0 +1,104 @@
+#include "trainer/training/task.h"
+
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <format>
+#include <nlohmann/json.hpp>
+
+#include "trainer/classical/classical.h"
+#include "trainer/cuda/cuda.h"
+#include "trainer/training/checkpoint.h"
+#include "trainer/training/side_by_side.h"
+#include "trainer/training/supplies.h"
+
+namespace consilium::trainer {
+namespace {
+
+void report_or_stop(const Context& context, double share) {
+  context.assignment.progress(share);
+  if (cluster::stop_requested()) throw cluster::Stopped();
+}
+
+void extract(const Context& context) {
+  const int index = context.cohort.fits.front();
+  const Fit& fit = context.job.fits[index];
+  const Recipe& recipe = fit.neural->recipe;
+  const auto checkpoint = read_checkpoint(checkpoint_path(context.job, fit));
+  int epoch = checkpoint ? checkpoint->standing.epoch : 0;
+  Supplies supplies(context, {},
+                    [&] { report_or_stop(context, static_cast<double>(epoch) / recipe.epochs); });
+  for (; epoch < recipe.epochs && !is_finished(context.job, fit); ++epoch)
+    supplies.training(index, recipe.first_epoch + epoch).extract();
+}
+
+/// A fit is left out if one that it needs, or its own earlier share, has failed.
+bool can_go_on(const Context& context, const Fit& fit) {
+  const Job& job = context.job;
+  return std::ranges::all_of(fit.needs, [&](int need) { return is_finished(job, job.fits[need]); }) &&
+         (context.cohort.from == 0 || fs::exists(checkpoint_path(job, fit)));
+}
+
+/// All replicas take the leader's answer, since a network file system may show them different things.
+std::vector<int> fits_to_train(const Context& context) {
+  std::vector<int> fits = context.cohort.fits;
+  std::erase_if(fits, [&](int fit) {
+    return is_finished(context.job, context.job.fits[fit]) || !can_go_on(context, context.job.fits[fit]);
+  });
+  return nlohmann::json::parse(context.assignment.group.broadcast(nlohmann::json(fits).dump()));
+}
+
+/// After a GPU has run out of memory, fewer fits go on at once, each from its last checkpoint.
+size_t train_in_waves(const Context& context, std::vector<int> fits) {
+  const auto replicas = connect_replicas(context.assignment.group, context.device);
+  const double total = fits.size();
+  size_t at_once = fits.size(), failed = 0;
+  while (!fits.empty()) {
+    const std::vector<int> wave(fits.begin(), fits.begin() + std::min(at_once, fits.size()));
+    const auto progress = [&](double share) {
+      context.assignment.progress((total - fits.size() + share * wave.size()) / total);
+    };
+    try {
+      failed += train_side_by_side(context, wave, replicas.get(), progress).size();
+      fits.erase(fits.begin(), fits.begin() + wave.size());
+    } catch (const c10::OutOfMemoryError&) {
+      const Fit& fit = context.job.fits[wave[0]];
+      if (replicas) throw;
+      if (wave.size() == 1) {
+        context.assignment.record(
+            {{"event", "fit_failed"},
+             {"job", context.job.name},
+             {"member", fit.member},
+             {"fold", fit.fold},
+             {"error", "it does not fit in the GPU's memory; lower its batch or size, or give it replicas"}});
+        fits.erase(fits.begin());
+        ++failed;
+      } else {
+        at_once = wave.size() / 2;
+        context.assignment.record({{"event", "out_of_memory"}, {"at_once", at_once}});
+        std::erase_if(fits, [&](int index) { return is_finished(context.job, context.job.fits[index]); });
+      }
+    }
+    if constexpr (cuda::built) {
+      if (context.device.place.is_cuda() && !fits.empty()) cuda::release_memory();
+    }
+  }
+  return failed;
+}
+
+}  // namespace
+
+void run_task(const Context& context) {
+  if (context.cohort.extract_only) return extract(context);
+  const std::vector<int> fits = fits_to_train(context);
+  if (fits.empty()) return;
+  const Fit& first = context.job.fits[fits[0]];
+  if (first.classical) {
+    const auto progress = [&](double share) { report_or_stop(context, share); };
+    write_result(context.job, first, fit_classical(context.job, first, at::get_num_threads(), progress));
+  } else if (train_in_waves(context, fits) == context.cohort.fits.size()) {
+    throw cluster::TaskFailure(std::format("{} failed in fold {}", first.member, first.fold));
+  }
+}
+
+}  // namespace consilium::trainer
