@@ -202,6 +202,8 @@ class Analyst {
       }
     }
     for (const int image : tested_.images) values.push_back(sums[image] / tested_.times[image]);
+    // So that rounding does not depend on the order of rows.
+    std::ranges::sort(values);
     return values;
   }
 

@@ -1,7 +1,9 @@
-// Ensemble selection: each round adds the member that lowers the log loss most, and the best round is kept.
+// Ensemble selection: each round adds the member that lowers the Brier score most, and the best round is
+// kept.
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "ensemble/methods.h"
 
@@ -9,23 +11,22 @@ namespace consilium::ensemble {
 
 Combiner fit_greedy(const Validation& validation) {
   constexpr int rounds = 50;
-  const size_t rows = validation.labels.size(), count = validation.members.size();
-  const auto of_truth = [&](size_t member, size_t row) {
-    return (*validation.members[member])[row * validation.classes + validation.labels[row]];
-  };
-  std::vector<double> sum(rows), picks(count), losses(count);
+  const MemberRows& members = validation.members;
+  // The sum of the picked members' errors.
+  std::vector<double> errors(members.front()->size()), picks(members.size()), losses(members.size());
   Combiner best;
   double best_loss = std::numeric_limits<double>::infinity();
   for (int round = 1; round <= rounds; ++round) {
-    for (size_t m = 0; m < count; ++m) {
-      losses[m] = 0;
-      for (size_t row = 0; row < rows; ++row) losses[m] -= safe_log((sum[row] + of_truth(m, row)) / round);
-    }
+    for (size_t row = 0; row < validation.labels.size(); ++row)
+      --errors[row * validation.classes + validation.labels[row]];
+    for (size_t m = 0; m < members.size(); ++m)
+      losses[m] = std::transform_reduce(errors.begin(), errors.end(), members[m]->begin(), 0.0, std::plus(),
+                                        [](double error, double p) { return (error + p) * (error + p); });
     const size_t pick = std::ranges::min_element(losses) - losses.begin();
     ++picks[pick];
-    for (size_t row = 0; row < rows; ++row) sum[row] += of_truth(pick, row);
-    if (losses[pick] < best_loss) {
-      best_loss = losses[pick];
+    std::ranges::transform(errors, *members[pick], errors.begin(), std::plus());
+    if (const double loss = losses[pick] / (round * round); loss < best_loss) {
+      best_loss = loss;
       best.weights = picks;
     }
   }

@@ -29,7 +29,7 @@ const std::vector<Method>& methods() {
        "a weighted mean of its members' probabilities, with the random weights that gave the highest "
        "validation accuracy"},
       {"greedy", fit_greedy, true,
-       "the mean of members chosen greedily, with replacement, by their log loss on validation images"},
+       "the mean of members chosen greedily, with replacement, by their Brier score on validation images"},
       {"stack", fit_stack, true,
        "a logistic regression on its members' probabilities, fitted on validation images"},
   };

@@ -1,0 +1,1 @@
+consilium_test(base LIBRARIES consilium_base)

@@ -1,0 +1,1 @@
+consilium_test(ensemble LIBRARIES consilium_ensemble)

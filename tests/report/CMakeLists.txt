@@ -1,0 +1,1 @@
+consilium_test(report LIBRARIES consilium_report)
