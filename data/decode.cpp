@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "data/formats/dicom.h"
 #include "data/formats/raster.h"
 
 namespace consilium::data {
@@ -15,6 +16,7 @@ constexpr uint64_t max_file_bytes = uint64_t{1} << 30;
 Decoded decode_whole(std::string_view bytes) {
   if (bytes.empty()) throw InputError("is empty");
   const Format format = format_of(bytes);
+  if (format == Format::dicom) return decode_dicom(bytes);
   const Header header = read_header(format, bytes);
   check_size(header.height, header.width);
   return {decode_raster(format, header, bytes)};

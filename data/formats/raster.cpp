@@ -5,6 +5,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "base/error.h"
+#include "data/formats/plain_png.h"
 
 namespace consilium::data {
 namespace {
@@ -42,7 +43,8 @@ void stretch(const cv::Mat& deep, bool invert, cv::Mat1b& grey) {
 Image decode_raster(Format format, const Header& header, std::string_view bytes) {
   [[maybe_unused]] static const bool configured = configure_opencv();
   try {
-    const cv::Mat matrix = read_grey(format, bytes);
+    cv::Mat matrix = format == Format::png ? decode_plain_png(header, bytes) : cv::Mat();
+    if (matrix.empty()) matrix = read_grey(format, bytes);
     Image image{matrix.rows, matrix.cols, std::vector<uint8_t>(matrix.total())};
     cv::Mat1b grey(image.height, image.width, image.pixels.data());
     // OpenCV heeds a TIFF's white-is-zero only up to 8 bits.
