@@ -63,6 +63,7 @@ void add_snapshots(Phase& phase, const Member& member) {
 
 std::vector<Phase> phases_of(const Member& member, std::vector<std::string>& notes) {
   std::vector<Phase> phases;
+  phases.reserve(member.phase_tables.size());
   for (const Table& table : member.phase_tables) phases.push_back(read_phase(member.common, table));
   if (phases.empty()) phases.push_back(member.common);
   share_epochs(phases, member.common.recipe.epochs);

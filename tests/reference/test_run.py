@@ -104,7 +104,9 @@ def test_probabilities_belong_to_their_rows(lab):
     for row in rows:
         distances = ((known - np.asarray(Image.open(lab.images / row["id"]))) ** 2).sum(axis=(1, 2))
         votes = Counter(train[i]["label"] for i in np.argsort(distances)[:3])
-        assert [float(row[f"p_{c}"]) for c in CLASSES] == pytest.approx([votes[c] / 3 for c in CLASSES], abs=1e-4)
+        assert [float(row[f"p_{c}"]) for c in CLASSES] == pytest.approx(
+            [votes[c] / 3 for c in CLASSES], abs=1e-4
+        )
 
 
 def test_the_run_folder_describes_itself_and_keeps_no_caches(lab):
@@ -131,7 +133,9 @@ def test_a_folds_test_labels_change_none_of_its_predictions(lab, tmp_path):
     rows = [row for row in read_rows(lab.first / "splits.csv") if row["fold"] == "0"]
     with (tmp_path / "labels.csv").open("w", newline="") as file:
         wrong = dict(zip(CLASSES, CLASSES[1:] + CLASSES[:1], strict=True))
-        labels = [(row["id"], wrong[row["label"]] if row["split"] == "test" else row["label"]) for row in rows]
+        labels = [
+            (row["id"], wrong[row["label"]] if row["split"] == "test" else row["label"]) for row in rows
+        ]
         csv.writer(file).writerows([("image", "label"), *labels])
     fixed = f"split.from={lab.first / 'splits.csv'}"
     lab.run(tmp_path / "run", "-n", 1, "--labels", tmp_path / "labels.csv", "--set", fixed, data=lab.images)
@@ -177,7 +181,10 @@ def test_21_images_on_two_replicas_give_21_predictions(lab, tmp_path):
     def rows(run):
         return [row for row in read_rows(run / "predictions.csv") if row["model"] == "net@2"]
 
-    assert Counter(row["fold"] for row in rows(tmp_path / "run") if row["split"] == "test") == {"0": 21, "1": 21}
+    assert Counter(row["fold"] for row in rows(tmp_path / "run") if row["split"] == "test") == {
+        "0": 21,
+        "1": 21,
+    }
     fits = json.loads((tmp_path / "run" / "manifest.json").read_text())["fits"]
     assert {fit["replicas"] for fit in fits if fit["member"] == "net"} == {2}
     alone = [float(row["p_covid"]) for row in rows(lab.first)]
@@ -264,7 +271,9 @@ def test_built_in_studies_print_as_files_that_run(lab, tmp_path):
     assert {"quick", "all-papers", "oraibi-2024-scratch"} < set(built_in_studies())
     (tmp_path / "mine.toml").write_text(consilium("studies", "knn-forest-2021").stdout)
     words = ("--set", "train.size=16", "--set", "split.folds=2", "-n", 1, "--no-report")
-    consilium("run", "knn-forest-2021", tmp_path / "mine.toml", "--data", lab.store, "-o", tmp_path / "run", *words)
+    consilium(
+        "run", "knn-forest-2021", tmp_path / "mine.toml", "--data", lab.store, "-o", tmp_path / "run", *words
+    )
     assert predictions(tmp_path / "run" / "mine") == predictions(tmp_path / "run" / "knn-forest-2021")
 
 
@@ -276,7 +285,9 @@ def test_every_paper_runs_on_two_workers_at_a_small_budget(tmp_path):
     budget += ["split.folds=1", "split.test=0.25", "split.validation=0.3"]
     words = ("--data", images, "-o", tmp_path / "run", "-n", 2, "--no-report")
     consilium("run", *studies, *words, *(f"--set={setting}" for setting in budget))
-    models = {name: json.loads((tmp_path / "run" / name / "metrics.json").read_text())["models"] for name in studies}
+    models = {
+        name: json.loads((tmp_path / "run" / name / "metrics.json").read_text())["models"] for name in studies
+    }
     shutil.rmtree(tmp_path / "run")
     assert all("final" in found for found in models.values())
     assert models["snapshot-2021"].keys() > {"resnet50@1", "resnet50@3", "average", "weighted"}
