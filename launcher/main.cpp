@@ -15,13 +15,13 @@ struct Command {
 };
 
 const std::vector<Command> commands = {
-    // {"demo", demo_command, "run a small study on generated images"},
+    {"demo", demo_command, "run a small study on generated images"},
 
     {"ingest", ingest_command, "read images and labels into a store"},
     {"audit", audit_command, "find duplicates, leaks and confounders in a store"},
 
-    // {"preview", preview_command, "write images as the network sees them"},
-    // {"run", run_command, "train, cross-validate and combine; run it again to resume"},
+    {"preview", preview_command, "write images as the network sees them"},
+    {"run", run_command, "train, cross-validate and combine; run it again to resume"},
 
     {"submit", submit_command, "the same through Slurm"},
     {"status", status_command, "show a run's progress and time left"},
@@ -34,7 +34,7 @@ const std::vector<Command> commands = {
     // {"export", export_command, "write a bundle to hand over"},
 
     {"studies", studies_command, "list or print the built-in studies"},
-    // {"weights", weights_command, "download a study's weights ahead of time"},
+    {"weights", weights_command, "download a study's weights ahead of time"},
 };
 
 void print_help(std::ostream& out) {

@@ -1,7 +1,5 @@
 #include "launcher/run/machine.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -11,6 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "data/spelling.h"
+#include "trainer/model/processor.h"
 
 namespace consilium::launcher {
 namespace {
@@ -36,24 +35,12 @@ int visible_gpus() {
   return std::min(cards, listed);
 }
 
-/// The value of the first line of a file in /proc that starts with `name`.
-std::string proc_value(const fs::path& file, const std::string& name) {
-  std::ifstream lines(file);
+std::string processor_name() {
+  std::ifstream lines("/proc/cpuinfo");
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(name)) return data::trimmed(line.substr(line.rfind(':') + 1));
+    if (line.starts_with("model name")) return data::trimmed(line.substr(line.find(':') + 1));
   }
-  return "";
-}
-
-/// The machine's memory, or the least limit of the control groups that hold this process.
-int64_t usable_memory() {
-  int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  for (fs::path group = fs::path(proc_value("/proc/self/cgroup", "0:")).relative_path();;
-       group = group.parent_path()) {
-    int64_t limit = 0;
-    if (std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> limit) bytes = std::min(bytes, limit);
-    if (group.empty()) return bytes;
-  }
+  return "unknown";
 }
 
 bool uses_gpu(const Machine& machine, const trainer::Resources& resources) {
@@ -65,9 +52,9 @@ bool uses_gpu(const Machine& machine, const trainer::Resources& resources) {
 Machine this_machine() {
   return {.cores = available_cores(),
           .gpus = cuda_build ? visible_gpus() : 0,
-          .native_bf16 = proc_value("/proc/cpuinfo", "flags").find("_bf16") != std::string::npos,
-          .memory_bytes = usable_memory(),
-          .processor = proc_value("/proc/cpuinfo", "model name")};
+          .native_bf16 = trainer::processor_has_bf16(),
+          .memory_bytes = trainer::machine_memory(),
+          .processor = processor_name()};
 }
 
 void check_device(const trainer::Resources& resources, const Machine* machine) {
@@ -92,7 +79,7 @@ trainer::Hardware hardware_for(const Machine& machine, const trainer::Resources&
           .threads = resources.threads > 0 ? resources.threads : std::max(1, machine.cores / workers),
           .gpu = gpu,
           .bf16 = resources.precision == "auto" ? gpu || machine.native_bf16 : resources.precision == "bf16",
-          .memory_bytes = gpu ? card_bytes : machine.memory_bytes / 10 * 8 / workers};
+          .memory_bytes = gpu ? card_bytes : trainer::worker_memory(machine.memory_bytes, workers)};
 }
 
 int suitable_workers(const Machine& machine, trainer::Work work) {

@@ -88,7 +88,11 @@ void print_plan(const Session& session, const Machine& machine, const RunRequest
 void check_run(const RunRequest& request) {
   const Session session(request, nullptr);
   if (request.dry_run) return;
-  for (const StudyRun& run : session.runs) write_file(run.made.job.run / "study.toml", run.study.text);
+  for (const StudyRun& run : session.runs) {
+    // Earlier results keep the study that made them until the new one starts.
+    const fs::path file = run.made.job.run / "study.toml";
+    if (!fs::exists(file)) write_file(file, run.study.text);
+  }
 }
 
 int run_studies(const RunRequest& request) {
