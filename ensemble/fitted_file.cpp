@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "ensemble/fitted.h"
+#include "ensemble/role_json.h"
 
 namespace consilium::ensemble {
 
@@ -12,9 +13,6 @@ using nlohmann::json;
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Rule,
                              {{Rule::weighted, "weighted"}, {Rule::vote, "vote"}, {Rule::stack, "stack"}})
-
-void to_json(json& out, Role role) { out = role_name(role); }
-void from_json(const json& in, Role& role) { role = role_named(in.get<std::string>()); }
 
 void to_json(json& out, const Calibration& calibration) {
   out = {{"temperature", calibration.temperature}};

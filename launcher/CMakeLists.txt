@@ -9,6 +9,7 @@ consilium_library(launcher SOURCES */*.cpp PUBLIC
   $<TARGET_NAME_IF_EXISTS:consilium_cluster>
   $<TARGET_NAME_IF_EXISTS:consilium_model>
   consilium_hub
+  consilium_classical
 )
 
 # The ONNX writer calls only inline functions of protobuf.

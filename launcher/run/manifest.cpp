@@ -5,14 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "ensemble/role_json.h"
 #include "trainer/model/json.h"
-
-namespace consilium::ensemble {
-
-void to_json(nlohmann::json& json, Role role) { json = role_name(role); }
-void from_json(const nlohmann::json& json, Role& role) { role = role_named(json.get<std::string>()); }
-
-}  // namespace consilium::ensemble
 
 namespace consilium::launcher {
 
