@@ -101,7 +101,7 @@ Keys study_keys(Study& study) {
       {"split.validation", &study.split.validation, {0, 0.95}},
       {"split.from", &study.split_from, a_file()},
 
-      {"report.resamples", &study.statistics.resamples, {0, 100'000}},
+      {"report.resamples", &study.statistics.resamples, {0, 20'000}},
       {"report.against", &study.statistics.against},
       {"report.positive", &study.statistics.positive},
       {"report.specificity", &study.statistics.specificity, {0, 1}},

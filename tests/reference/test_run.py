@@ -42,7 +42,7 @@ threads = 1
 precision = "fp32"
 
 [report]
-resamples = 20
+resamples = 100
 """
 
 

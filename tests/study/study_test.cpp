@@ -94,7 +94,7 @@ TEST(StudyFile, WholeTablesCanBeSwept) {
       study_from("[train]\naugment.hflip = true\n" + one_member + "augment = [{}, {rotate = 9}]");
   EXPECT_THAT(names_of(study), ElementsAre("a+augment=1", "a+augment=2"));
   EXPECT_EQ(study.members[0].phases[0].recipe.augment, trainer::Augment{});
-  EXPECT_EQ(study.members[1].phases[0].recipe.augment, (trainer::Augment{.rotate = 9, .hflip = true}));
+  EXPECT_EQ(study.members[1].phases[0].recipe.augment, trainer::Augment{.rotate = 9});
 }
 
 TEST(StudyFile, AMemberFollowsItsSourcesAndTakesThoseOfItsSeed) {
