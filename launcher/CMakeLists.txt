@@ -8,6 +8,7 @@ consilium_library(launcher SOURCES */*.cpp PUBLIC
   $<TARGET_NAME_IF_EXISTS:consilium_report>
   $<TARGET_NAME_IF_EXISTS:consilium_cluster>
   $<TARGET_NAME_IF_EXISTS:consilium_model>
+  consilium_classical
   consilium_hub
   consilium_classical
 )

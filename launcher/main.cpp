@@ -28,10 +28,10 @@ const std::vector<Command> commands = {
 
     {"combine", combine_command, "make ensembles and a report from saved predictions"},
 
-    // {"predict", predict_command, "classify new images"},
-    // {"evaluate", evaluate_command, "report on an external labelled set"},
-    // {"explain", explain_command, "write Grad-CAM overlays"},
-    // {"export", export_command, "write a bundle to hand over"},
+    {"predict", predict_command, "classify new images"},
+    {"evaluate", evaluate_command, "report on an external labelled set"},
+    {"explain", explain_command, "write Grad-CAM overlays"},
+    {"export", export_command, "write a bundle to hand over"},
 
     {"studies", studies_command, "list or print the built-in studies"},
     {"weights", weights_command, "download a study's weights ahead of time"},

@@ -32,10 +32,10 @@ requirements:
     - libopencv 4.13.* headless*
     - libprotobuf 6.33.*
     - libtorch 2.10.* cpu_mkl*
-    - libzip 1.*
     - nlohmann_json 3.12.*
     - openjpeg 2.5.*
     - openmpi 5.0.*
+    - openssl 3.*
     - toml11 4.4.*
     - xxhash 0.8.*
   run:

@@ -10,7 +10,7 @@ namespace consilium::launcher {
 int evaluate_command(const Words& words) {
   Choice choice;
   EvaluateOptions evaluation;
-  po::options_description options("options");
+  po::options_description options("Options");
   auto add = options.add_options();
   add("data", po::value(&evaluation.data)->required()->value_name("DIR_OR_STORE"), "the labelled set");
   add("output,o", po::value(&evaluation.output)->required()->value_name("DIR"), "where the results go");

@@ -10,7 +10,7 @@ int explain_command(const Words& words) {
   Choice choice;
   ExplainOptions explanation;
   bool skip_bad = false;
-  po::options_description options("options");
+  po::options_description options("Options");
   auto add = options.add_options();
   add("output,o", po::value(&explanation.output)->required()->value_name("DIR"), "where the overlays go");
   add_model_options(options, choice);

@@ -12,7 +12,7 @@ int export_command(const Words& words) {
   Choice choice;
   BundleOptions bundle;
   const int most_mib = bundle.external_mib;
-  po::options_description options("options");
+  po::options_description options("Options");
   auto add = options.add_options();
   add("output,o", po::value(&bundle.output)->required()->value_name("DIR"), "where the bundle goes");
   add_model_options(options, choice);

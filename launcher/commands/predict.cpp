@@ -23,7 +23,7 @@ int predict_command(const Words& words) {
   std::string output;
   bool calibrated = false;
   bool skip_bad = false;
-  po::options_description options("options");
+  po::options_description options("Options");
   auto add = options.add_options();
   add("output,o", po::value(&output)->value_name("FILE.csv"),
       "where the table goes; default: standard output");

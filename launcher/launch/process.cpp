@@ -42,7 +42,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 bool set_up_child(const Invocation& invocation, const OwnNetwork& network, pid_t parent, int output) {
   if (invocation.own_session && setsid() < 0) return false;
   if (!network.enter() || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) return false;
-  if (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0) return false;
+  const int input = invocation.input >= 0 ? invocation.input : open("/dev/null", O_RDONLY | O_CLOEXEC);
+  if (dup2(input, STDIN_FILENO) < 0) return false;
   if (invocation.capture != Capture::nothing && dup2(output, STDOUT_FILENO) < 0) return false;
   return invocation.capture != Capture::output_and_errors || dup2(output, STDERR_FILENO) >= 0;
 }

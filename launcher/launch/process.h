@@ -27,9 +27,11 @@ struct Invocation {
   bool own_session = false;
   /// With no interface but loopback, where the system allows that.
   bool own_network = false;
+  /// A descriptor that becomes its standard input. -1: that is empty.
+  int input = -1;
 };
 
-/// A child process that outlives neither this object nor this process. Its standard input is empty.
+/// A child process that outlives neither this object nor this process.
 class Process {
  public:
   explicit Process(const Invocation& invocation);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
-
+#include <array>
 #include <string>
 #include <vector>
 
+#include "launcher/launch/process.h"
 #include "trainer/model/channel.h"
 
 namespace consilium::launcher {
@@ -21,19 +21,19 @@ class Server {
   std::vector<float> ask(const trainer::Request& request) const;
 
  private:
-  struct Process {
-    Process();
-    Process(const Process&) = delete;
-    Process& operator=(const Process&) = delete;
-    ~Process();
+  struct Sockets {
+    Sockets();
+    Sockets(const Sockets&) = delete;
+    Sockets& operator=(const Sockets&) = delete;
+    ~Sockets();
 
-    pid_t id = 0;
-    int socket = -1;
+    std::array<int, 2> ends{};  ///< This process's, then the worker's.
   };
 
   std::string exchange(const trainer::Request& request) const;
 
-  Process process_;
+  Sockets sockets_;
+  Process worker_;
   std::string description_;
 };
 
