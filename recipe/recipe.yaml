@@ -38,6 +38,7 @@ requirements:
     - openssl 3.*
     - toml11 4.4.*
     - xxhash 0.8.*
+    - zlib
   run:
     - libopencv * headless*
     - libtorch * cpu_mkl*
