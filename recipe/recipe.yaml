@@ -29,6 +29,7 @@ requirements:
     - inja 3.5.*
     - libboost-devel 1.91.*
     - libcurl 8.*
+    - libdeflate 1.*
     - libopencv 4.13.* headless*
     - libprotobuf 6.33.*
     - libtorch 2.10.* cpu_mkl*

@@ -25,7 +25,7 @@ precision = "fp32"
 [report]
 positive = "covid"
 specificity = 0.7
-resamples = 50
+resamples = 100
 
 [train]
 size = [{SIDE}, {SIDE}]
