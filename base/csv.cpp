@@ -85,11 +85,13 @@ bool CsvReader::read_record() {
   row_start_ = at_;
   cells_.clear();
   unescaped_.clear();
-  do {
+  for (bool more = true; more;) {
     skip_blanks();
     const bool quoted = at_.offset < text_.size() && text_[at_.offset] == '"';
     cells_.push_back(quoted ? read_quoted() : read_plain());
-  } while (at_.offset < text_.size() && !ends_line(text_[at_.offset++]));
+    if (at_.offset == text_.size()) break;
+    more = !ends_line(text_[at_.offset++]);
+  }
   if (text_.substr(at_.offset - 1).starts_with("\r\n")) ++at_.offset;
   ++at_.line;
   return true;
