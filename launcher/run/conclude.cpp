@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <future>
 #include <iostream>
 #include <set>
 
@@ -112,14 +113,18 @@ bool conclude(const StudyRun& run, const data::Store& store, const Machine& mach
     std::cerr << "No member of " << run.study.name << " finished, so it has no new results.\n";
     return false;
   }
-  write_training_images(run, store);
-  write_manifest(folder, manifest);
+  std::future<void> fingerprints = std::async(std::launch::async, [&] { write_training_images(run, store); });
   if (!request.no_report) {
     output.report = extras_of(run, results, manifest, store, request.output);
     output.report->overlays = grad_cam_cases(run, predictions, store);
   }
+  const std::string text =
+      report::publish(std::move(predictions), run.study.ensembles, run.study.statistics, output);
+  fingerprints.get();
+  write_manifest(folder, manifest);
   if (request.studies.size() > 1) std::cout << "\nStudy " << run.study.name << "\n";
-  std::cout << report::publish(std::move(predictions), run.study.ensembles, run.study.statistics, output);
+  std::cout << text << std::flush;
+  if (output.report) std::cerr << "The report is " << (folder / "report.html").string() << "\n";
   return manifest.failed.empty();
 }
 

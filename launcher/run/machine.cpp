@@ -82,20 +82,31 @@ trainer::Hardware hardware_for(const Machine& machine, const trainer::Resources&
           .memory_bytes = gpu ? card_bytes : trainer::worker_memory(machine.memory_bytes, workers)};
 }
 
+int most_replicas(const trainer::Work& work) {
+  int most = 1;
+  for (const trainer::Job& job : work.jobs) {
+    for (const trainer::Fit& fit : job.fits) {
+      if (fit.neural) most = std::max(most, fit.neural->recipe.replicas);
+    }
+  }
+  return most;
+}
+
 int suitable_workers(const Machine& machine, trainer::Work work) {
   if (uses_gpu(machine, work.resources)) return std::max(1, machine.gpus);
   // No result lies below a file, so every fit counts as unfinished.
   for (trainer::Job& job : work.jobs) job.run = job.scratch = "/dev/null";
   constexpr double least_gain = 0.98;
   const int most = std::max(1, machine.cores / std::max(1, work.resources.threads));
-  int best = 1;
+  const int least = std::min(most_replicas(work), most);
+  int best = least;
   double least_seconds = std::numeric_limits<double>::infinity();
-  for (int workers = 1; most > 1 && workers <= most; ++workers) {
+  for (int workers = least; least < most && workers <= most; ++workers) {
     // Of the counts that give each worker as many cores, only the largest leaves none idle without need.
     if (most / (most / workers) != workers) continue;
     const trainer::Hardware hardware = hardware_for(machine, work.resources, workers);
     const trainer::Plan plan = trainer::plan_tasks(work, hardware);
-    if (workers > 1 && plan.memory_bytes > hardware.memory_bytes) break;
+    if (workers > least && plan.memory_bytes > hardware.memory_bytes) break;
     if (plan.seconds < least_gain * least_seconds) {
       best = workers;
       least_seconds = plan.seconds;

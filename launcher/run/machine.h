@@ -26,8 +26,11 @@ void check_device(const trainer::Resources& resources, const Machine* machine);
 /// What each of `workers` gets of the machine.
 trainer::Hardware hardware_for(const Machine& machine, const trainer::Resources& resources, int workers);
 
-/// One worker a GPU. On a CPU, as many as end the whole work soonest within the memory. What is already
-/// finished does not count, so a resumed run has the same threads and rounds alike.
+/// The most replicas that a member asks for. 1 if none does.
+int most_replicas(const trainer::Work& work);
+
+/// One worker a GPU. On a CPU, as many as end the whole work soonest within the memory, and enough for the
+/// replicas. What is already finished does not count, so a resumed run has the same threads and rounds alike.
 int suitable_workers(const Machine& machine, trainer::Work work);
 
 /// Of the program and the libraries that it was built with.

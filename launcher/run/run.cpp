@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <format>
+#include <future>
 #include <iostream>
 #include <set>
 
@@ -39,9 +40,13 @@ struct Session {
 };
 
 int workers_for(const RunRequest& request, const Machine& machine, const trainer::Work& work) {
-  if (request.workers > 0) return request.workers;
-  if (const std::optional<int> allocated = allocated_workers()) return *allocated;
-  return suitable_workers(machine, work);
+  int workers = request.workers > 0 ? request.workers : allocated_workers().value_or(0);
+  if (workers == 0) workers = suitable_workers(machine, work);
+  if (most_replicas(work) > workers) {
+    std::cerr << std::format("The study asks for {} replicas, and gets {}: one for each worker.\n",
+                             most_replicas(work), workers);
+  }
+  return workers;
 }
 
 /// Writes the images at each size that an unfinished fit takes. Returns whether there is such a fit.
@@ -71,6 +76,14 @@ cluster::Outcome train(const Session& session, const Machine& machine, const Run
                          .folder = work.folder,
                          .workers = workers_for(request, machine, work),
                          .frozen_seconds = work.resources.frozen_seconds});
+}
+
+void remove_scratch(const std::vector<StudyRun>& runs) {
+  for (const StudyRun& run : runs) {
+    fs::remove_all(run.made.job.scratch);
+    // An earlier start may have had no --scratch.
+    fs::remove_all(scratch_folder(run.made.job.run, {}));
+  }
 }
 
 void print_plan(const Session& session, const Machine& machine, const RunRequest& request) {
@@ -112,12 +125,11 @@ int run_studies(const RunRequest& request) {
   }
   if (train(session, machine, request) == cluster::Outcome::stopped) return cluster::stopped_status;
 
+  // Gigabytes of features take as long to delete as the results take to write.
+  std::future<void> removal = std::async(std::launch::async, [&] { remove_scratch(session.runs); });
   bool complete = true;
-  for (const StudyRun& run : session.runs) {
-    fs::remove_all(run.made.job.scratch);
-    fs::remove_all(scratch_folder(run.made.job.run, {}));
-    complete &= conclude(run, store, machine, request);
-  }
+  for (const StudyRun& run : session.runs) complete &= conclude(run, store, machine, request);
+  removal.get();
   return complete ? 0 : 1;
 }
 
