@@ -72,6 +72,8 @@ std::vector<Span> read_timeline(const fs::path& folder) {
   std::map<int, size_t> running;  // From a rank to its span.
   double now = 0, origin = 0;
   for (const json& event : EventReader(folder).read()) {
+    // The launcher writes these in the pauses.
+    if (event["event"] == "restart" || event["event"] == "requeue") continue;
     const double time = event["time"];
     if (event["event"] == "start") {
       origin = time - now;

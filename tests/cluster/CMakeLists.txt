@@ -1,3 +1,5 @@
+consilium_test(cluster LIBRARIES consilium_launcher)
+
 # The launcher looks for a worker of this name beside itself.
 add_executable(toy_worker toy_worker.cpp)
 target_link_libraries(toy_worker PRIVATE consilium_cluster_mpi)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+import jobs
 import pytest
 import support
 
@@ -31,6 +32,7 @@ def needs(config: pytest.Config) -> dict[str, tuple[Callable[[], object], str]]:
         "slow": (lambda: config.getoption("--slow"), "the option --slow"),
         "real_data": (lambda: support.DATA.is_dir(), "real images in $CONSILIUM_TEST_DATA"),
         "slurm": (lambda: os.geteuid() == 0 and support.has_slurm(), "Slurm's daemons, and root"),
+        "mount": (jobs.can_mount, "root, with the right to mount"),
         "browser": (lambda: shutil.which("chromium"), "Chromium"),
         "network": (hub_answers, "the Hugging Face hub"),
         "gpu": (lambda: Path("/dev/nvidiactl").exists(), "an NVIDIA GPU"),

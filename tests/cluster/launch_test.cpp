@@ -1,0 +1,107 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "cluster/events.h"
+#include "launcher/launch/batch_script.h"
+#include "launcher/launch/placement.h"
+#include "launcher/launch/progress_text.h"
+#include "launcher/launch/run_lock.h"
+#include "launcher/run/run_folder.h"
+
+namespace consilium::launcher {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
+
+Environment batch_job(const std::string& nodes, const std::string& tasks) {
+  return {{"SLURM_JOB_ID", "7"},          {"SLURM_JOB_NODELIST", "n[1-2]"}, {"SLURMD_NODENAME", "n1"},
+          {"SLURM_JOB_NUM_NODES", nodes}, {"SLURM_NTASKS", tasks},          {"SLURM_CPUS_PER_TASK", "3"}};
+}
+
+TEST(Placement, OneMachineNeedsNoSrun) {
+  EXPECT_EQ(choose_starter(1, {}), Starter::direct);
+  EXPECT_EQ(choose_starter(4, {}), Starter::local_mpirun);
+  EXPECT_EQ(choose_starter(4, batch_job("1", "4")), Starter::local_mpirun);
+  EXPECT_THROW(choose_starter(1, {{"CONSILIUM_LAUNCHER", "ssh"}}), InputError);
+}
+
+TEST(Placement, WorkersNeverRunOnTheLoginNode) {
+  Environment shell = batch_job("1", "1");
+  shell.erase("SLURMD_NODENAME");
+  shell["CONSILIUM_LAUNCHER"] = "mpirun";
+  EXPECT_EQ(choose_starter(1, shell), Starter::mpirun);
+}
+
+TEST(Placement, SrunFitsAnyNumberOfWorkersIntoTheAllocation) {
+  const auto words = [](int workers) {
+    return place_workers(Starter::srun, workers, {}, {}, batch_job("2", "4")).words;
+  };
+  EXPECT_THAT(words(4),
+              testing::IsSupersetOf({"--mpi=pmix", "--ntasks=4", "--nodes=2", "--cpus-per-task=3"}));
+  EXPECT_THAT(words(4), Not(Contains("--overcommit")));
+  EXPECT_THAT(words(1), Contains("--nodes=1"));
+  EXPECT_THAT(words(5), Contains("--overcommit"));
+}
+
+TEST(BatchScript, GivesEachGpuAWorkerAndYieldsToTheUsersOptions) {
+  BatchJob job{.nodes = 3, .gpus_per_node = 4, .run = "/r"};
+  EXPECT_THAT(batch_script(job),
+              HasSubstr("--nodes=3\n#SBATCH --ntasks-per-node=4\n#SBATCH --gpus-per-node=4\n"));
+  job.sbatch_arguments = {"--gres", "gpu:a100:4", "-p", "long"};
+  EXPECT_THAT(batch_script(job), HasSubstr("\n#SBATCH --gres gpu:a100:4\n#SBATCH -p long\n"));
+  EXPECT_THAT(batch_script(job), Not(HasSubstr("--gpus-per-node")));
+  job.sbatch_arguments = {"--comment=a\nb"};
+  EXPECT_THROW(batch_script(job), InputError);
+}
+
+TEST(BatchScript, WordsReachTheCommandUnchanged) {
+  const std::string odd = "it's $(date) `date` \"*\" \\ {{options}} {{commands}}\né";
+  const BatchJob job{.working_folder = "/", .run = "/r", .command = {"printf", "%s|", odd, ""}};
+  EXPECT_EQ(
+      run_to_end({.words = {"bash", "-c", batch_script(job)}, .capture = Invocation::Capture::output}).output,
+      odd + "||");
+}
+
+TEST(RunLock, HasOneOwnerAndLeavesNothing) {
+  const TemporaryFolder folder;
+  {
+    const RunLock lock(folder.path());
+    EXPECT_TRUE(is_owned(folder.path()));
+    EXPECT_THROW(RunLock{folder.path()}, InputError);
+    EXPECT_TRUE(is_owned(folder.path()));
+  }
+  EXPECT_FALSE(is_owned(folder.path()));
+  EXPECT_TRUE(fs::is_empty(folder.path()));
+}
+
+TEST(Events, TheTimelineJoinsStartsAndSurvivesACutLine) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "events.jsonl", R"({"event":"start","time":100}
+{"event":"task_start","time":101,"rank":1,"task":"a"}
+{"event":"epoch","time":105,"rank":1}
+{"event":"restart","time":800}
+{"event":"start","time":900}
+{"event":"task_start","time":901,"rank":0,"task":"a"}
+{"event":"task_end","time":904,"rank":0,"outcome":"done"}
+{"event":"task_st)");
+  const auto spans = cluster::read_timeline(folder.path());
+  ASSERT_EQ(spans.size(), 2);
+  EXPECT_THAT(spans[0], testing::FieldsAre("a", "", 1, 1, 5, cluster::Outcome::lost));
+  EXPECT_THAT(spans[1], testing::FieldsAre("a", "", 0, 6, 9, cluster::Outcome::done));
+
+  cluster::EventLog(folder.path()).write({{"event", "start"}, {"format", cluster::events_format + 1}});
+  EXPECT_THROW(cluster::read_timeline(folder.path()), InputError);
+}
+
+TEST(ProgressText, DurationsRoundIntoTheNextUnit) {
+  EXPECT_EQ(duration_text(59.4), "59 s");
+  EXPECT_EQ(duration_text(59.6), "1 min 00 s");
+  EXPECT_EQ(duration_text(7500), "2 h 05 min");
+}
+
+}  // namespace
+}  // namespace consilium::launcher
