@@ -5,7 +5,6 @@
 #include <format>
 
 #include "cluster/awake_clock.h"
-#include "cluster/progress.h"
 #include "launcher/launch/display.h"
 #include "launcher/launch/mpi_folder.h"
 #include "launcher/launch/placement.h"
@@ -23,6 +22,7 @@ class Watch {
  public:
   Watch(const Launch& launch, const Invocation& invocation)
       : launch_(launch),
+        by_srun_(invocation.words[0] == "srun"),
         earlier_start_(cluster::read_progress(launch.folder).value_or(cluster::Progress()).started),
         display_(launch.folder),
         workers_(invocation) {}
@@ -41,7 +41,9 @@ class Watch {
     }
     for (std::string rest; !(rest = workers_.read(0)).empty();) display_.relay(rest);
     look(clock_.now());
-    return verdict(*workers_.status(), stop.requested());
+    Attempt result = judge({*workers_.status(), progress_, silence_, stop.requested(), by_srun_});
+    result.finished_a_task = progress_ && progress_->done > progress_->done_before;
+    return result;
   }
 
  private:
@@ -74,30 +76,8 @@ class Watch {
     return now - *stopped_ < cluster::grace_seconds + 1;
   }
 
-  Attempt verdict(int status, bool stop_requested) const {
-    Attempt result{.finished_a_task = progress_ && progress_->done > progress_->done_before};
-    // srun gives the highest status of its tasks, which may be that of a bystander that it killed.
-    if (progress_ && progress_->outcome != Outcome::running) {
-      result.outcome = progress_->outcome;
-      result.cause = progress_->error;
-    } else if (stop_requested || status == cluster::stopped_status ||
-               (!progress_ && is_stop_signal(status - 128))) {
-      result.outcome = Outcome::stopped;
-    } else if (!silence_.empty()) {
-      result.cause = silence_;
-    } else if (status == 1 || status == 2) {
-      result.outcome = static_cast<Outcome>(status);
-    } else if (status > 128 && status <= 128 + SIGRTMAX) {
-      result.cause = std::format("a worker ended by a signal ({})", strsignal(status - 128));
-    } else {
-      result.cause = std::format("the workers ended with status {}", status);
-    }
-    return result;
-  }
-
-  static bool is_stop_signal(int number) { return number == SIGUSR1 || number == SIGTERM; }
-
   const Launch& launch_;
+  bool by_srun_;
   double earlier_start_;
   Display display_;
   Process workers_;
@@ -109,6 +89,24 @@ class Watch {
 };
 
 }  // namespace
+
+Attempt judge(const Evidence& evidence) {
+  const auto& [status, progress, silence, stop_requested, by_srun] = evidence;
+  const Outcome reported = progress ? progress->outcome : Outcome::running;
+  const int signal = status > 128 && status <= 128 + SIGRTMAX ? status - 128 : 0;
+  if (reported == Outcome::done || reported == Outcome::incomplete) return {reported};
+  if (reported == Outcome::lost && !stop_requested) return {reported, progress->error};
+  if (!silence.empty() && !stop_requested) return {Outcome::lost, silence};
+  // mpirun gives the status of the first rank to end, and sends the others SIGTERM, which they report as a
+  // stop. srun gives the highest status, which may be that of a rank that it killed itself.
+  if (reported != Outcome::running && (by_srun || signal == 0)) return {reported, progress->error};
+  if (stop_requested || status == cluster::stopped_status || signal == SIGUSR1 || signal == SIGTERM)
+    return {Outcome::stopped};
+  if (signal != 0) return {Outcome::lost, std::format("a worker ended by a signal ({})", strsignal(signal))};
+  if (status == 2) return {Outcome::bad_input};
+  if (status == 1 || (!progress && status != static_cast<int>(Outcome::lost))) return {Outcome::failed};
+  return {Outcome::lost, std::format("the workers ended with status {}", status)};
+}
 
 Attempt attempt(const Launch& launch, const DeferredStop& stop) {
   const Environment environment = child_environment();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster/progress.h"
 #include "launcher/launch/launch.h"
 #include "launcher/launch/stop_signals.h"
 
@@ -11,6 +12,15 @@ struct Attempt {
   std::string cause;  ///< If it is `lost`.
   bool finished_a_task = false;
 };
+
+/// What is known when the workers are gone.
+struct Evidence {
+  int status = 0;                             ///< Of the one worker, mpirun or srun.
+  std::optional<cluster::Progress> progress;  ///< The last report of this start.
+  std::string silence;                        ///< Why the launcher ended them, if it did.
+  bool stop_requested = false, by_srun = false;
+};
+Attempt judge(const Evidence& evidence);
 
 /// Starts the workers once and shows their progress until none is left. Passes a stop on to them, and ends
 /// them if rank 0, which watches the others, is silent itself.

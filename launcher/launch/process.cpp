@@ -137,7 +137,6 @@ void Process::signal(int number) {
 
 void Process::terminate() {
   signal(SIGTERM);
-  signal(SIGCONT);
   for (cluster::AwakeClock clock; !status(); read(10)) {
     if (clock.now() > 2.5) signal(SIGKILL);
   }

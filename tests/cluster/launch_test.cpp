@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cluster/events.h"
+#include "launcher/launch/attempt.h"
 #include "launcher/launch/batch_script.h"
 #include "launcher/launch/placement.h"
 #include "launcher/launch/progress_text.h"
@@ -64,6 +65,21 @@ TEST(BatchScript, WordsReachTheCommandUnchanged) {
   EXPECT_EQ(
       run_to_end({.words = {"bash", "-c", batch_script(job)}, .capture = Invocation::Capture::output}).output,
       odd + "||");
+}
+
+TEST(Judge, TellsAStopFromALossFromALastingError) {
+  using enum cluster::Outcome;
+  const auto reported = [](cluster::Outcome outcome) { return cluster::Progress{.outcome = outcome}; };
+  EXPECT_EQ(judge({.status = 137, .progress = reported(done)}).outcome, done);
+  EXPECT_EQ(judge({.status = 75, .progress = reported(stopped)}).outcome, stopped);
+  EXPECT_EQ(judge({.status = 137, .progress = reported(stopped)}).outcome, lost);
+  EXPECT_EQ(judge({.status = 137, .progress = reported(stopped), .by_srun = true}).outcome, stopped);
+  EXPECT_EQ(judge({.status = 137, .progress = reported(failed), .by_srun = true}).outcome, failed);
+  EXPECT_EQ(judge({.status = 1, .progress = reported(running)}).outcome, failed);
+  EXPECT_EQ(judge({.status = 1, .progress = reported(stopped), .silence = "rank 0"}).outcome, lost);
+  EXPECT_EQ(judge({.status = 1, .stop_requested = true}).outcome, stopped);
+  EXPECT_EQ(judge({.status = 137}).outcome, lost);
+  EXPECT_EQ(judge({.status = 14}).outcome, failed);
 }
 
 TEST(RunLock, HasOneOwnerAndLeavesNothing) {

@@ -95,7 +95,8 @@ def test_a_lasting_error_is_told_once_and_not_tried_again(folder, workers):
 
 def test_ranks_that_cannot_talk_are_found_before_any_task(folder):
     log = run_toy(folder, [{}], 2, status=1, env={"OMPI_MCA_btl": "self"})
-    assert "cannot work with the others" in log
+    assert "unable to reach each other" in log or "cannot work with the others" in log
+    assert "restarting" not in log
     assert events(folder) == []
 
 
@@ -107,6 +108,13 @@ def test_a_dead_or_silent_rank_is_named_and_the_job_restarts(folder, deed, worke
     assert "restarting" in log
     assert named(folder, "done") == ["t0", "t1"]
     assert [event["task"] for event in events(folder, "task_start")].count("t0") == 1
+
+
+def test_the_death_of_an_idle_rank_is_not_taken_for_a_stop(folder):
+    with Job(*toy_command(folder, [{"seconds": 3}], 2)) as job:
+        job.until(lambda: events(folder, "task_start"))
+        job.ranks()[1].kill()
+        assert "restarting" in job.finish(0)
 
 
 def test_waiting_for_a_slow_replica_is_not_being_frozen(folder):
