@@ -148,8 +148,16 @@ bool is_up_to_date(const std::vector<fs::path>& sources, const IngestOptions& op
 }
 
 Store open_or_ingest(const fs::path& data, const IngestOptions& options, const fs::path& cache) {
-  if (is_store(data)) return Store(data);
-  return is_up_to_date({data}, options, cache) ? Store(cache) : ingest({data}, options, cache);
+  IngestOptions used = options;
+  if (is_store(data)) {
+    Store store(data);
+    if (options.labels == LabelOptions{}) return store;
+    if (fs::exists(cache) && fs::equivalent(data, cache))
+      throw InputError("label options would overwrite the store " + data.string() +
+                       "; copy it elsewhere first");
+    used.max_side = store.max_side();
+  }
+  return is_up_to_date({data}, used, cache) ? Store(cache) : ingest({data}, used, cache);
 }
 
 }  // namespace consilium::data

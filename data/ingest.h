@@ -30,8 +30,8 @@ Store ingest(const std::vector<fs::path>& sources, const IngestOptions& options,
 bool is_up_to_date(const std::vector<fs::path>& sources, const IngestOptions& options,
                    const fs::path& folder);
 
-/// For `--data DIR_OR_STORE`: opens a store as it is. Ingests a folder into `cache`, unless that is up to
-/// date.
+/// For `--data DIR_OR_STORE`: opens a store as it is. Ingests a folder, or a store with label options, into
+/// `cache`, unless that is up to date.
 Store open_or_ingest(const fs::path& data, const IngestOptions& options, const fs::path& cache);
 
 }  // namespace consilium::data

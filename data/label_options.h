@@ -17,6 +17,7 @@ struct LabelOptions {
   std::string label;               ///< One class for every image.
   std::string patient_pattern;     ///< A regular expression on the image's path.
   std::vector<std::string> keep;   ///< Further columns to store.
+  bool operator==(const LabelOptions&) const = default;
 };
 
 }  // namespace consilium::data

@@ -29,7 +29,7 @@ struct Session {
     fs::path cache = own_store(request);
     if (!request.dry_run) {
       folders.emplace_back(request.output);
-    } else if (!data::is_store(request.data) && !data::is_up_to_date({request.data}, request.ingest, cache)) {
+    } else if (!data::is_up_to_date({request.data}, request.ingest, cache)) {
       cache = temporary.emplace().path() / "store";
     }
     store = open_data(request, cache);
@@ -112,7 +112,8 @@ int run_studies(const RunRequest& request) {
   const Machine machine = this_machine();
   const Session session(request, allocated_workers() ? nullptr : &machine);
   for (const StudyRun& run : session.runs) {
-    for (const std::string& note : run.notes) std::cerr << note << "\n";
+    const std::string study = session.runs.size() > 1 ? run.study.name + ": " : "";
+    for (const std::string& note : run.notes) std::cerr << study << note << "\n";
   }
   if (request.dry_run) {
     print_plan(session, machine, request);

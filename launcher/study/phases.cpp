@@ -42,8 +42,7 @@ void add_named_epochs(std::vector<Phase>& phases, const Member& member, std::vec
   for (const int epoch : std::set(member.report_at.begin(), member.report_at.end())) {
     const auto phase = std::ranges::find_if(phases, [&](const Phase& p) { return epoch <= last_epoch(p); });
     if (phase == phases.end()) {
-      notes.push_back(
-          std::format("Member {} ends before epoch {}, so it is not reported there.", member.table, epoch));
+      notes.push_back(std::format("Members that end before epoch {} are not reported there.", epoch));
     } else {
       phase->outputs.push_back({std::format("{}@epoch{}", member.name, epoch), epoch});
     }
@@ -82,9 +81,8 @@ std::vector<Phase> phases_of(const Member& member, std::vector<std::string>& not
     phases[p].recipe.first_epoch = p == 0 ? 0 : last_epoch(phases[p - 1]);
     phases[p].recipe.focal_gamma = phases[p].loss == "focal" ? phases[p].gamma : 0;
   }
-  if (last.share > 0 && member.snapshots == 0 && last_epoch(last) > member.common.recipe.epochs) {
-    notes.push_back(
-        std::format("Member {} trains for {} epochs over its phases.", member.table, last_epoch(last)));
+  if (last.share > 0 && std::ssize(phases) > member.common.recipe.epochs) {
+    notes.push_back("Members with fewer epochs than phases train for at least one epoch in each.");
   }
 
   add_named_epochs(phases, member, notes);

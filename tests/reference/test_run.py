@@ -201,6 +201,14 @@ def test_a_folder_is_ingested_once_while_it_stays_the_same(lab, tmp_path):
     assert len({row["id"] for row in read_rows(tmp_path / "run" / "predictions.csv")}) == 41
 
 
+def test_label_options_apply_to_a_store_too(lab, tmp_path):
+    lab.run(tmp_path / "run", "--set", "member.net.skip=true", "--map", "covid=pneumonia")
+    assert {row["label"] for row in read_rows(tmp_path / "run" / "predictions.csv")} == {
+        "normal",
+        "pneumonia",
+    }
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
