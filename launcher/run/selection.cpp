@@ -63,20 +63,28 @@ std::string name_on(const std::string& line, const ImageNames& names) {
   return data::trimmed(line.substr(0, line.find_first_of(",;\t")));
 }
 
+/// A column's heading, if one stands before the first image, with any titles above it.
+size_t lines_of_heading(const std::vector<std::string>& listed, const ImageNames& names) {
+  const std::regex heading("(image|file)?[ _-]?(id|name|path)?s?", std::regex::icase);
+  for (size_t line = 0; line < listed.size() && !names.knows(listed[line]); ++line) {
+    if (!listed[line].empty() && std::regex_match(listed[line], heading)) return line + 1;
+  }
+  return 0;
+}
+
 /// One name a line. Names may hold blanks and commas, so this is no table for CsvReader.
 std::set<int> listed_rows(const fs::path& path, const ImageNames& names) {
   std::string text = std::regex_replace(read_file(path), std::regex("\r\n?"), "\n");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  const std::regex heading("(image|file)?[ _-]?(id|name|path)?s?", std::regex::icase);
   std::istringstream lines(text);
+  std::vector<std::string> listed;
+  for (std::string line; std::getline(lines, line);) listed.push_back(name_on(data::trimmed(line), names));
+
   std::set<int> rows;
-  int number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    const std::string name = name_on(data::trimmed(line), names);
-    const std::string where = std::format("{}, line {}", path.string(), ++number);
-    const bool is_remark =
-        name.empty() || name.starts_with('#') || (rows.empty() && std::regex_match(name, heading));
-    if (names.knows(name) || !is_remark) rows.insert(names.row_of(name, where));
+  for (size_t line = lines_of_heading(listed, names); line < listed.size(); ++line) {
+    const std::string& name = listed[line];
+    if (name.empty() || (name.starts_with('#') && !names.knows(name))) continue;
+    rows.insert(names.row_of(name, std::format("{}, line {}", path.string(), line + 1)));
   }
   return rows;
 }

@@ -191,6 +191,62 @@ def test_21_images_on_two_replicas_give_21_predictions(lab, tmp_path):
     assert [float(row["p_covid"]) for row in rows(tmp_path / "run")] == pytest.approx(alone, abs=1e-2)
 
 
+PARTS = """
+final = "picked"
+split = { folds = 1, test = 0.3, validation = 0.3 }
+
+[train]
+size = 32
+epochs = 2
+weights = "none"
+freeze = "backbone"
+augment.hflip = true
+
+[member.swept]
+backbone = "resnet18"
+lr = [0.0, 0.01]
+test_augment = 1
+
+[member.staged]
+backbone = "resnet18"
+seeds = [1, 2]
+report_at = [1]
+phases = [{ epochs = 2, patience = 1 }, { epochs = 1, freeze = "layer4.0", loss = "focal" }]
+
+[member.top]
+from = ["one", "swept+lr=0.01"]
+
+[member.one]
+backbone = "resnet18"
+positive = "COVID-19"
+
+[ensemble.picked]
+members = ["swept"]
+method = "best"
+"""
+
+
+def test_sweeps_seeds_phases_and_stacked_members_combine(lab, tmp_path):
+    (tmp_path / "parts.toml").write_text(PARTS)
+    lab.run(tmp_path / "run", "-n", 1, "--threads", 1, study=tmp_path / "parts.toml")
+    rows: dict[tuple[str, str], list[dict[str, str]]] = {}
+    for row in read_rows(tmp_path / "run" / "predictions.csv"):
+        rows.setdefault((row.pop("model"), row["split"]), []).append(row)
+    swept = ["swept+lr=0.0", "swept+lr=0.01"]
+    staged = [f"staged+seed={seed}{epoch}" for seed in (1, 2) for epoch in ("", "@epoch1")]
+    assert {model for model, _ in rows} == {*swept, *staged, "top", "picked", "final"}
+    assert len({str(rows[model, "test"]) for model in swept + staged}) == 6
+
+    def right(model):
+        return sum(
+            max(CLASSES, key=lambda c: float(row[f"p_{c}"])) == row["label"]
+            for row in rows[model, "validation"]
+        )
+
+    assert right("final") == max(map(right, swept))
+    assert rows["final", "test"] in [rows[model, "test"] for model in swept]
+
+
 def test_a_folder_is_ingested_once_while_it_stays_the_same(lab, tmp_path):
     images = Path(shutil.copytree(lab.images, tmp_path / "images"))
     words = (tmp_path / "run", "--set", "member.net.skip=true")

@@ -146,6 +146,7 @@ TEST(Selection, FindsListedImagesAsPeopleWriteThem) {
   EXPECT_THAT(rows("COVID/x 0.png\nNormal/x 1"), ElementsAre(0, 4));
   EXPECT_THAT(rows("\xEF\xBB\xBFid;why\r\n\r\n\"COVID/x 0.png\";wire\r\n Normal/x 1.png ;\r\n"),
               ElementsAre(0, 4));
+  EXPECT_THAT(rows("Images with wires\n\nFile name\nCOVID/x 0.png"), ElementsAre(0));
   EXPECT_THAT(refusal([&] { rows("x 0.png"); }), HasSubstr("fits 3 images"));
   EXPECT_THAT(refusal([&] { rows("COVID/x 0.png\ny.png"); }),
               HasSubstr("line 2: the data has no image 'y.png'"));
