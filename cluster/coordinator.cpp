@@ -27,7 +27,7 @@ Coordinator::Coordinator(const std::vector<Task>& tasks, std::vector<std::string
   progress_.started = wall_time();
   progress_.workers = hosts_.size();
   progress_.tasks = tasks.size();
-  progress_.done = progress_.done_before = progress_.tasks - scheduler_.open_tasks();
+  progress_.done = progress_.tasks - scheduler_.open_tasks();
   log(0,
       {{"event", "start"},
        {"format", events_format},

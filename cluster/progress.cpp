@@ -15,8 +15,8 @@ constexpr const char* progress_name = "progress.json";
 static void to_json(json& text, Outcome outcome) { text = name_of(outcome); }
 static void from_json(const json& text, Outcome& outcome) { outcome = outcome_named(text); }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress::Running, task, host, ranks, share)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, started, time, outcome, error, workers, tasks, done, done_before,
-                                   failed, share, seconds_left, running)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, started, time, outcome, error, workers, tasks, done, failed,
+                                   share, seconds_left, running)
 
 void write_progress(const fs::path& folder, const Progress& progress) {
   json state = progress;

@@ -17,7 +17,6 @@ struct Progress {
   std::string error;
   int workers = 0;
   int tasks = 0, done = 0, failed = 0;  ///< `failed` includes the tasks that needed a failed one.
-  int done_before = 0;                  ///< By earlier starts.
   double share = 0, seconds_left = 0;
 
   struct Running {

@@ -34,15 +34,16 @@ class Watch {
       if (now - looked_ >= cluster::progress_seconds / 2 || stop.requested()) look(now);
       if (stop.requested() && !pass_on_stop(now, stop.insisted())) workers_.terminate();
       if (now - heard_ > patience()) {
-        silence_ = progress_ ? std::format("rank 0 has been silent for {:.0f} s", now - heard_)
-                             : std::format("the workers have not started within {:.0f} s", now - heard_);
+        if (!progress_) silence_ = std::format("the workers have not started within {:.0f} s", now - heard_);
+        if (progress_ && progress_->outcome == Outcome::running)
+          silence_ = std::format("rank 0 has been silent for {:.0f} s", now - heard_);
         workers_.terminate();
       }
     }
     for (std::string rest; !(rest = workers_.read(0)).empty();) display_.relay(rest);
     look(clock_.now());
     Attempt result = judge({*workers_.status(), progress_, silence_, stop.requested(), by_srun_});
-    result.finished_a_task = progress_ && progress_->done > progress_->done_before;
+    result.tasks_done = progress_ ? progress_->done : 0;
     return result;
   }
 
@@ -94,9 +95,9 @@ Attempt judge(const Evidence& evidence) {
   const auto& [status, progress, silence, stop_requested, by_srun] = evidence;
   const Outcome reported = progress ? progress->outcome : Outcome::running;
   const int signal = status > 128 && status <= 128 + SIGRTMAX ? status - 128 : 0;
-  if (reported == Outcome::done || reported == Outcome::incomplete) return {reported};
-  if (reported == Outcome::lost && !stop_requested) return {reported, progress->error};
-  if (!silence.empty() && !stop_requested) return {Outcome::lost, silence};
+  if (!silence.empty()) return {Outcome::lost, silence};
+  if (reported == Outcome::done || reported == Outcome::incomplete || reported == Outcome::lost)
+    return {reported, progress->error};
   // mpirun gives the status of the first rank to end, and sends the others SIGTERM, which they report as a
   // stop. srun gives the highest status, which may be that of a rank that it killed itself.
   if (reported != Outcome::running && (by_srun || signal == 0)) return {reported, progress->error};

@@ -10,14 +10,14 @@ namespace consilium::launcher {
 struct Attempt {
   cluster::Outcome outcome = cluster::Outcome::lost;
   std::string cause;  ///< If it is `lost`.
-  bool finished_a_task = false;
+  int tasks_done = 0;
 };
 
 /// What is known when the workers are gone.
 struct Evidence {
   int status = 0;                             ///< Of the one worker, mpirun or srun.
   std::optional<cluster::Progress> progress;  ///< The last report of this start.
-  std::string silence;                        ///< Why the launcher ended them, if it did.
+  std::string silence;  ///< Why the launcher ended them before they had a result, if it did.
   bool stop_requested = false, by_srun = false;
 };
 Attempt judge(const Evidence& evidence);

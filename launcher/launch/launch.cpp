@@ -45,9 +45,9 @@ std::optional<int> allocated_workers() {
 
 Outcome launch_workers(const Launch& launch) {
   const DeferredStop stop;
-  for (int restarts = 0;; ++restarts) {
+  for (int restarts = 0, most_done = 0;; ++restarts) {
     remove_unfinished_files(launch.folder);
-    const auto [outcome, cause, finished_a_task] = attempt(launch, stop);
+    const auto [outcome, cause, tasks_done] = attempt(launch, stop);
     constexpr const char* remedy =
         "training ended with the error above. Mend it and run the same command again";
     if (outcome == Outcome::bad_input) throw InputError(remedy);
@@ -58,7 +58,8 @@ Outcome launch_workers(const Launch& launch) {
     }
     if (outcome != Outcome::lost) return outcome;
 
-    if (finished_a_task) restarts = 0;
+    if (tasks_done > most_done) restarts = 0;
+    most_done = std::max(most_done, tasks_done);
     if (restarts >= launch.restarts) {
       throw std::runtime_error(std::format(
           "{}; giving up after {} restarts. If memory ran out, use fewer workers. The same command resumes",

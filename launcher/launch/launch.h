@@ -21,7 +21,7 @@ struct Launch {
   fs::path folder;  ///< The work's folder, whose RunLock the caller holds.
   int workers = 1;
   double frozen_seconds = 600;  ///< As in the work.
-  int restarts = 3;             ///< In a row, with no task finished between them.
+  int restarts = 3;             ///< In a row, with no more tasks done than before.
 };
 
 /// Runs `consilium-worker train WORK_FILE` on that many workers and shows their progress on standard error.

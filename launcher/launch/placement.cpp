@@ -106,6 +106,8 @@ Invocation place_workers(Starter starter, int workers, const Words& words, const
   if (starter == Starter::mpirun || starter == Starter::local_mpirun)
     command = mpirun_words(workers, environment);
   if (starter == Starter::local_mpirun) keep_on_this_machine(environment, mpi_folder);
+  if ((starter == Starter::srun || starter == Starter::mpirun) && variable(memory_hooks).empty())
+    environment.erase(memory_hooks);
   command.insert(command.end(), words.begin(), words.end());
   return {.words = command,
           .environment = std::move(environment),

@@ -58,6 +58,7 @@ Environment child_environment() {
     if (equals != std::string_view::npos && !describes_rank(text.substr(0, equals)))
       environment.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
+  environment.emplace(memory_hooks, "no");
   return environment;
 }
 

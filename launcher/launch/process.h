@@ -14,7 +14,12 @@ namespace consilium::launcher {
 using Environment = std::map<std::string, std::string>;
 
 /// This process's, without what would make a child believe that mpirun or srun had started it.
+/// Unless the user has set it, `memory_hooks` is off.
 Environment child_environment();
+/// UCX, which comes with MPI, takes a tenth of a second and more to install its hooks as a program loads.
+/// They serve only transfers between nodes.
+inline constexpr const char* memory_hooks = "UCX_MEM_EVENTS";
+
 /// Empty if it is not set.
 std::string variable(const char* name);
 std::optional<fs::path> find_on_path(const std::string& program);

@@ -54,11 +54,11 @@ replicas = 2
 """
 
 
-def wait_until(condition: Callable[[], T], seconds: float = 120) -> T:
+def wait_until(condition: Callable[[], T], seconds: float = 120, pause: float = 0.02) -> T:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 

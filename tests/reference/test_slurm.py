@@ -1,0 +1,115 @@
+"""`submit`, and studies on a real Slurm with two nodes."""
+
+import os
+import uuid
+from types import SimpleNamespace
+
+import jobs
+import pytest
+import support
+from jobs import events, wait_until
+
+SCRIPT = support.ROOT / "tests" / "cluster" / "slurm"
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return jobs.small_study(tmp_path_factory.mktemp("study"))
+
+
+@pytest.fixture(scope="module")
+def undisturbed(study, tmp_path_factory):
+    run = tmp_path_factory.mktemp("undisturbed")
+    support.consilium("run", *study, "-o", run, "-n", 2)
+    return (run / "predictions.csv").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def slurm(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("slurm")
+    support.run(SCRIPT, "start", folder)
+    env = {"SLURM_CONF": str(folder / "slurm.conf"), jobs.MARK: uuid.uuid4().hex}
+
+    def call(*words, status=0):
+        return support.run(*words, env=env, status=status)
+
+    def submit(*words):
+        return call(support.PROGRAM, "submit", *words).stdout.split()[-1]
+
+    def show(job):
+        words = call("scontrol", "show", "job", job).stdout.split()
+        return dict(word.split("=", 1) for word in words if "=" in word)
+
+    def end_of(job):
+        """Skips the two minutes that a requeued job is held back, and returns how the job ends."""
+
+        def ended():
+            shown = show(job)
+            if shown["JobState"] == "PENDING" and shown["Restarts"] != "0":
+                call("scontrol", "update", f"JobId={job}", "StartTime=now", status=None)
+            return shown["JobState"] not in ("PENDING", "RUNNING", "COMPLETING") and shown
+
+        shown = wait_until(ended, 400, pause=0.5)
+        wait_until(lambda: not jobs.marked_processes(env[jobs.MARK]), 30)
+        return shown["JobState"], int(shown["Restarts"])
+
+    yield SimpleNamespace(call=call, submit=submit, end_of=end_of)
+    support.run(SCRIPT, "stop", folder)
+
+
+def test_a_dry_run_prints_the_script_and_changes_nothing(study, tmp_path):
+    words = ["-o", tmp_path / "run", "--nodes", 3, "--gpus-per-node=4", "--set", "train.epochs=2", "--dry-run"]
+    script = support.consilium("submit", *study, *words, "--", "--time=2:00", "-p", "long").stdout
+    for option in ("--nodes=3", "--ntasks-per-node=4", "--gpus-per-node=4", "--time=2:00", "-p long"):
+        assert f"\n#SBATCH {option}\n" in script
+    given = " ".join(map(str, study))
+    assert script.endswith(f" run {given} -o {tmp_path}/run --set train.epochs=2 --requeue --device=cuda\n")
+    assert os.listdir(tmp_path) == []
+
+
+def test_a_bad_study_is_refused_on_the_login_node(study, tmp_path):
+    done = support.consilium("submit", *study, "-o", tmp_path, "--set", "train.epoch=2", "--dry-run", status=2)
+    assert "epochs" in done.stderr and done.stdout == ""
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+@pytest.mark.parametrize(("launcher", "signalled"), [("srun", []), ("mpirun", ["--batch"])])
+def test_submit_signal_requeue_finish(slurm, study, undisturbed, tmp_path, launcher, signalled):
+    run = tmp_path / "it's 100% \"odd\" $run"
+    job = slurm.submit(*study, "-o", run, "--nodes", 2, "--launcher", launcher, "--", "--time=30")
+    wait_until(lambda: events(run, "epoch"))
+    slurm.call("scancel", "--signal=USR1", *signalled, job)
+    assert slurm.end_of(job) == ("COMPLETED", 1), (run / f"slurm-{job}.out").read_text()
+    assert [event["outcome"] for event in events(run, "end")] == ["stopped", "done"]
+    assert [event["workers"] for event in events(run, "start")] == [2, 2]
+    assert (run / "predictions.csv").read_bytes() == undisturbed
+    assert slurm.call(support.PROGRAM, "status", run).stdout.startswith("finished")
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+def test_a_cancelled_job_checkpoints_and_stays_cancelled(slurm, study, tmp_path):
+    job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--set", "train.epochs=5000")
+    wait_until(lambda: events(tmp_path, "epoch"))
+    assert f"Slurm job {job}: RUNNING" in slurm.call(support.PROGRAM, "status", tmp_path).stdout
+    slurm.call("scancel", job)
+    assert slurm.end_of(job) == ("CANCELLED", 0)
+    assert [event["outcome"] for event in events(tmp_path, "end")] == ["stopped"]
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+def test_a_lasting_error_is_not_requeued(slurm, study, tmp_path):
+    job = slurm.submit(*study, "-o", tmp_path, "--scratch", "/proc/nowhere")
+    assert slurm.end_of(job) == ("FAILED", 0)
+    assert "/proc/nowhere" in (tmp_path / f"slurm-{job}.out").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+def test_what_sbatch_or_srun_should_not_do_is_refused(slurm, study, tmp_path):
+    words = [support.PROGRAM, "submit", *study, "-o", tmp_path, "--", "--partition=none"]
+    assert "partition" in slurm.call(*words, status=2).stderr
+    words = ["srun", "--nodes=2", support.PROGRAM, "run", *study, "-o", tmp_path]
+    assert "Leave srun or mpirun out" in slurm.call(*words, status=2).stderr
