@@ -111,9 +111,12 @@ class Analyst {
     for (size_t m = predictions_.models.size(); m-- > 0;) {
       const Role role = predictions_.models[m].role;
       if (role == Role::control) result_.control = m;
-      if (role == Role::member) result_.headline = m;
+      if (role != Role::auxiliary) result_.headline = m;
     }
-    if (predictions_.find(options.headline)) result_.headline = index_of(options.headline);
+    const auto members = predictions_.names_with(Role::member);
+    if (!members.empty()) result_.headline = index_of(members.front());
+    if (const Model* asked = predictions_.find(options.headline); asked && asked->role != Role::auxiliary)
+      result_.headline = index_of(options.headline);
     result_.reference = fitted_.best_members;
     if (const Model* against = predictions_.find(options.against);
         against && against->role != Role::auxiliary)

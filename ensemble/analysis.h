@@ -55,8 +55,8 @@ struct Analysis {
   std::vector<SubgroupResult> subgroups;
 };
 
-/// Scores the test rows of at least one model. It chooses nothing: `fitted` has a calibration for each of
-/// these models and folds.
+/// Scores the test rows of the models, which must not all be auxiliary. It chooses nothing: `fitted` has a
+/// calibration for each of these models and folds.
 Analysis analyse(const Predictions& predictions, const Fitted& fitted);
 
 /// A model's test rows of all folds, one fold after another.

@@ -36,15 +36,19 @@ double skill(const Validation& validation, const Probabilities& member) {
 }
 
 // Among many members that know nothing, some mixture always fits the validation rows by luck. So a member
-// needs half the skill of the best to be weighed at all.
+// needs half the skill of the most skilled to be weighed at all, or else its accuracy: a class with a handful
+// of rows can make a guesser look the most skilled.
 std::vector<size_t> shortlist(const Validation& validation) {
-  std::vector<double> skills;
-  skills.reserve(validation.members.size());
-  for (const Probabilities* member : validation.members) skills.push_back(skill(validation, *member));
-  const double best = std::ranges::max(skills);
+  std::vector<double> skills, accuracies;
+  for (const Probabilities* member : validation.members) {
+    skills.push_back(skill(validation, *member));
+    accuracies.push_back(accuracy_of(*member, validation.labels, validation.classes));
+  }
+  const size_t best = std::ranges::max_element(skills) - skills.begin();
   std::vector<size_t> kept;
   for (size_t m = 0; m < skills.size(); ++m)
-    if (best <= 0 || skills[m] >= best / 2) kept.push_back(m);
+    if (skills[best] <= 0 || skills[m] >= skills[best] / 2 || accuracies[m] >= accuracies[best])
+      kept.push_back(m);
   return kept;
 }
 

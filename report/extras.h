@@ -38,7 +38,7 @@ struct Extras {
   std::vector<Overlay> overlays;
   std::string audit_json;  ///< The text of the store's audit.json.
   std::vector<Span> timeline;
-  /// Whole sentences on data, splits and training. They open the methods paragraph, which goes on with
+  /// Whole sentences on data, splits and training. They open the methods section, which goes on with
   /// counts, ensembles and statistics by itself.
   std::vector<std::string> methods;
   /// Rows for a closing table: versions, hardware, hashes.

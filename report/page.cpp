@@ -79,8 +79,8 @@ void write_part(const fs::path& path, std::string_view bytes) {
 
 std::string base64(std::string_view bytes) {
   namespace iterators = boost::archive::iterators;
-  using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
-  std::string text(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()));
+  using Encoder = iterators::base64_from_binary<iterators::transform_width<std::string_view::iterator, 6, 8>>;
+  std::string text(Encoder(bytes.begin()), Encoder(bytes.end()));
   return text.append((3 - bytes.size() % 3) % 3, '=');
 }
 
@@ -119,9 +119,8 @@ void add_result(const Results& results, json& data) {
 void add_extras(const Sources& sources, json& data) {
   const Extras& extras = sources.extras;
   data["title"] = escape_markup(extras.title.empty() ? "Results" : extras.title);
-  data["methods"] = escaped(extras.methods);
-  for (const auto& sentence : methods_sentences(sources.results))
-    data["methods"].push_back(escape_markup(sentence));
+  data["training"] = escaped(extras.methods);
+  data["analysis"] = escaped(methods_sentences(sources.results));
   data["facts"] = json::array();
   for (const auto& [name, value] : extras.facts) data["facts"].push_back(escaped({name, value}));
   data["cases"] = {{{"title", "Right"}, {"images", json::array()}},

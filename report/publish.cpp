@@ -4,6 +4,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "ensemble/metrics_file.h"
 #include "ensemble/prediction_files.h"
@@ -45,8 +46,8 @@ std::string write_results(const Predictions& predictions, const Fitted& fitted, 
                           const Output& output) {
   const fs::path metrics_path = output.folder / metrics_file;
   const std::string earlier = fs::exists(metrics_path) ? read_file(metrics_path) : "";
-  if (predictions.models.empty())
-    throw std::runtime_error("no model has predictions, so there is nothing to report");
+  if (predictions.names_with(Role::auxiliary).size() == predictions.models.size())
+    throw std::runtime_error("no model of all classes has predictions, so there is nothing to report");
   // A folder without our results may hold the user's own files under these names.
   if (fs::exists(output.folder / fitted_file))
     for (const auto name : {auxiliary_file, images_file}) fs::remove(output.folder / name);
@@ -82,6 +83,8 @@ std::string publish_as_fitted(const Predictions& predictions, const Fitted& fitt
   kept.options.specificity = fitted.options.specificity;
   check(kept.options, predictions.classes, predictions.columns);
   for (const Model& model : predictions.models) {
+    if (model.role == Role::auxiliary && model.target < 0)
+      throw InputError("'" + model.name + "' tells one class from the rest, and cannot be evaluated alone");
     FittedModel& one = kept.models.emplace_back(fitted.model(model.name));
     one.calibrations = {calibration_of(one, fold)};
   }

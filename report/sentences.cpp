@@ -76,7 +76,7 @@ size_t patients_on_both_sides(const Predictions& predictions) {
 std::string test_set_phrase(const Results& results) {
   const Analysis& analysis = results.analysis;
   return counted(analysis.images, results.external ? "external image" : "test image") +
-         (analysis.patients < analysis.images ? " of " + counted(analysis.patients, "patient") : "");
+         (analysis.patients < analysis.images ? " in " + counted(analysis.patients, "patient group") : "");
 }
 
 std::string data_sentence(const Results& results) {
@@ -163,6 +163,7 @@ std::vector<std::string> caveats(const Results& results) {
   const Predictions& predictions = results.predictions;
   const Options& options = results.fitted.options;
   std::vector<std::string> notes;
+  notes.reserve(results.fitted.incomplete.size());
   for (const Incomplete& incomplete : results.fitted.incomplete) notes.push_back(describe(incomplete));
   for (const std::string& name : {options.headline, options.against})
     if (!name.empty() && !predictions.find(name))
@@ -180,9 +181,10 @@ std::vector<std::string> caveats(const Results& results) {
   note_absent_classes(predictions, &Fold::validation, "validation",
                       "weights and calibration were fitted without them", notes);
   if (options.resamples == 0) return notes;
-  if (results.analysis.patients == results.analysis.images)
+  if (results.analysis.patients > 0.95 * results.analysis.images)
     notes.emplace_back(
-        "Every image counts as a patient of its own. If some share a patient, the intervals are too narrow.");
+        "All or nearly all images count as patients of their own. If more of them share a patient, the "
+        "intervals are too narrow.");
   if (results.headline_result().test.mean[accuracy] == 1)
     notes.push_back(
         std::format("With no error to resample, the bootstrap shows no width. Among {}, no errors is still "

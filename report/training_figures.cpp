@@ -10,29 +10,33 @@ namespace {
 
 constexpr double panel_width = 250, panel_height = 190, page_width = 1000;
 
-void draw_member(Svg& svg, Point corner, const std::vector<const LearningCurve*>& folds) {
+using Folds = std::vector<const LearningCurve*>;
+// A value of each epoch, and its colour.
+using Series = std::pair<double Epoch::*, std::string_view>;
+
+// The axis grows to hold the values.
+void draw_panel(Svg& svg, Point corner, const Folds& folds, const Axis& axis,
+                const std::vector<Series>& series) {
   Plot plot{{corner.x + 54, corner.y + 26, panel_width - 68, panel_height - 70},
             {1, 2, "Epoch", false, true},
-            {0, 1e-3, "Loss"}};
+            axis};
+  std::vector<std::pair<Curve, std::string_view>> curves;
   for (const LearningCurve* fold : folds) {
-    for (const Epoch& epoch : fold->epochs) {
-      plot.x.high = std::max<double>(plot.x.high, epoch.epoch);
-      for (const double loss : {epoch.loss, epoch.validation_loss})
-        if (std::isfinite(loss)) plot.y.high = std::max(plot.y.high, 1.05 * loss);
+    for (const auto& [value, paint] : series) {
+      Curve& curve = curves.emplace_back(Curve{}, paint).first;
+      for (const Epoch& epoch : fold->epochs) {
+        if (!std::isfinite(epoch.*value)) continue;
+        curve.push_back({1.0 * epoch.epoch, epoch.*value});
+        plot.x.high = std::max(plot.x.high, curve.back().x);
+        plot.y.low = std::min(plot.y.low, curve.back().y);
+        plot.y.high = std::max(plot.y.high, curve.back().y);
+      }
     }
   }
   svg.text({plot.box.x + plot.box.width / 2, corner.y + 12}, shortened(folds.front()->member, 30),
            {"middle", ink, 12, true});
   plot.draw_axes(svg);
-  for (const LearningCurve* fold : folds) {
-    Curve training, validation;
-    for (const Epoch& epoch : fold->epochs) {
-      training.push_back({1.0 * epoch.epoch, epoch.loss});
-      validation.push_back({1.0 * epoch.epoch, epoch.validation_loss});
-    }
-    plot.draw(svg, training, {colour(0), 1.2, false, 0.7});
-    plot.draw(svg, validation, {colour(1), 1.2, false, 0.8});
-  }
+  for (const auto& [curve, paint] : curves) plot.draw(svg, curve, {paint, 1.2, false, 0.75});
 }
 
 // Parts a worker's spans into lanes within which none overlap.
@@ -50,7 +54,7 @@ std::vector<std::vector<const Span*>> lanes_of(std::vector<const Span*> spans) {
 }  // namespace
 
 std::string learning_figure(const std::vector<LearningCurve>& curves) {
-  std::vector<std::vector<const LearningCurve*>> members;
+  std::vector<Folds> members;
   for (const LearningCurve& curve : curves) {
     if (curve.epochs.empty()) continue;
     const auto member =
@@ -58,15 +62,25 @@ std::string learning_figure(const std::vector<LearningCurve>& curves) {
     (member == members.end() ? members.emplace_back() : *member).push_back(&curve);
   }
   if (members.empty()) return {};
-  const size_t columns = std::min<size_t>(members.size(), page_width / panel_width);
-  const size_t rows = (members.size() + columns - 1) / columns;
+  const bool with_accuracy = members.size() <= 8;
+  const size_t panels = members.size() * (with_accuracy ? 2 : 1);
+  const size_t columns = std::min<size_t>(panels, page_width / panel_width);
+  size_t drawn = 0;
+  const auto next_corner = [&] {
+    const size_t row = drawn / columns, column = drawn++ % columns;
+    return Point{column * panel_width, 24 + row * panel_height};
+  };
   Svg svg;
   svg.key({54, 10}, "training", {colour(0), 2});
   svg.key({144, 10}, "validation", {colour(1), 2});
-  for (size_t m = 0; m < members.size(); ++m) {
-    const size_t row = m / columns;
-    draw_member(svg, {m % columns * panel_width, 24 + row * panel_height}, members[m]);
+  for (const Folds& folds : members) {
+    draw_panel(svg, next_corner(), folds, {0, 1e-3, "Loss"},
+               {{&Epoch::loss, colour(0)}, {&Epoch::validation_loss, colour(1)}});
+    if (with_accuracy)
+      draw_panel(svg, next_corner(), folds, {0.9, 1, "Accuracy", true},
+                 {{&Epoch::validation_accuracy, colour(1)}});
   }
+  const size_t rows = (panels + columns - 1) / columns;
   return svg.finish(columns * panel_width, 24 + rows * panel_height, "Learning curves");
 }
 
@@ -100,9 +114,11 @@ std::string timeline_figure(const std::vector<Span>& spans) {
         const double from = plot.place({(span->start - start) / unit, 0}).x,
                      to = plot.place({(span->end - start) / unit, 0}).x;
         svg.box({from, top + lane * lane_height, std::max(to - from - 1, 0.6), 0.92 * lane_height},
-                span->failed ? warning : colour(0), 0.7,
+                span->failed ? warning : colour(0), 0.9,
                 std::format("{}: {:.1f} s{}", span->task, span->end - span->start,
                             span->failed ? ", failed" : ""));
+        if (lane_height > 12 && text_width(span->task) < to - from)
+          svg.text({(from + to) / 2, top + (lane + 0.46) * lane_height}, span->task, {"middle", "#fff", 11});
       }
     }
     top += height;

@@ -61,6 +61,7 @@ def with_shortlist(weigh: Callable[[Array, Labels], Array], scores: Array, label
     right = scores.argmax(2) == labels
     skill = np.mean([right[:, labels == k].mean(1) for k in np.unique(labels)], 0) - 1 / 3
     kept, weights = (skill >= skill.max() / 2) | (skill.max() <= 0), np.zeros(len(scores))
+    kept |= right.mean(1) >= right.mean(1)[skill.argmax()]
     weights[kept] = weigh(scores[kept], labels)
     return {"rule": "weighted", "weights": weights}
 

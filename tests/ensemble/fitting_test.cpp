@@ -41,6 +41,24 @@ TEST(Search, FindsOneGoodMemberAmongThirtyNineOfNoise) {
   }
 }
 
+TEST(Search, IsNotMisledByGuessersWhoHitTheFewRowsOfRareClasses) {
+  for (int seed = 0; seed < 12; ++seed) {
+    Predictions predictions = simulated(std::vector(40, 0.0), 1, 300, 2000, Key(seed));
+    // The first member is calibrated, and so almost always names the common class.
+    Scores& good = predictions.models[0].folds[0] = {};
+    for (int image = 0; image < 2300; ++image) {
+      const int label = predictions.images[image].label = image % 50 < 3 ? image % 50 : 0;
+      std::vector<double> logits = {std::log(48), 0, 0};
+      for (int c = 0; c < 3; ++c)
+        logits[c] += (c == label) + normal(Key(seed).with("good").with(image).with(c));
+      softmax(logits);
+      std::ranges::copy(logits, std::back_inserter(image < 300 ? good.validation : good.test));
+    }
+    fit(predictions, {}, {});
+    EXPECT_NEAR(test_accuracy(predictions, "final"), test_accuracy(predictions, "m0"), 0.01) << seed;
+  }
+}
+
 TEST(Search, StaysWithTheAverageOfFiveEqualMembers) {
   for (int seed = 0; seed < 12; ++seed) {
     Predictions predictions = simulated(std::vector(5, 1 + seed / 10.0), 1, 300, 10000, Key(seed));

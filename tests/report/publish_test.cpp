@@ -66,6 +66,15 @@ TEST(Publish, AnIncompleteFinalIsReportedAndTheRestIsKept) {
   EXPECT_THAT(text, HasSubstr("m0: accuracy"));
 }
 
+TEST(Publish, AnAuxiliaryModelIsNeverTheHeadline) {
+  const Scratch scratch;
+  Predictions predictions = whole_study();
+  predictions.models = {predictions.models[3], predictions.models[2]};
+  EXPECT_THAT(publish(predictions, {}, {}, {scratch / "run", Extras{}}), HasSubstr("m2: accuracy"));
+  predictions.models.pop_back();
+  EXPECT_THROW(publish(predictions, {}, {}, {scratch / "run"}), std::runtime_error);
+}
+
 TEST(Publish, ExtrasReachThePageAsText) {
   const std::string bad = "<img src=x>{{ style }}";
   const Extras extras{
