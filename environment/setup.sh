@@ -75,10 +75,12 @@ configure() {
   local cuda=()
   [[ $flavour == cpu ]] || cuda=(-DCONSILIUM_CUDA=ON -DCMAKE_CUDA_COMPILER="$prefix/bin/nvcc"
     -DCMAKE_CUDA_HOST_COMPILER="$prefix/bin/g++" -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache
-    -DCUDAToolkit_ROOT="$prefix/targets/x86_64-linux" -DCUDA_TOOLKIT_ROOT_DIR="$prefix/targets/x86_64-linux")
-  cmake -S "${build%/*}" -B "$build" -G Ninja --fresh --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix" \
+    -DCUDAToolkit_ROOT="$prefix/targets/x86_64-linux")
+  # LibTorch's own CMake files print warnings that mean nothing here.
+  cmake -S "${build%/*}" -B "$build" -G Ninja --fresh -DCMAKE_PREFIX_PATH="$prefix" \
     -DCMAKE_C_COMPILER="$prefix/bin/gcc" -DCMAKE_CXX_COMPILER="$prefix/bin/g++" \
-    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCONSILIUM_WERROR=ON "${cuda[@]}"
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCONSILIUM_WERROR=ON "${cuda[@]}" &>"$build/configure.log" ||
+    { cat "$build/configure.log" && exit 1; }
 }
 
 # changed_since FILE [TEST...]: whether a source changed later, and passes those tests of find.

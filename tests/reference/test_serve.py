@@ -396,7 +396,7 @@ def test_explain_takes_ensembles_and_names_what_it_cannot_do(run, images, tmp_pa
 @pytest.mark.real_data
 def test_predict_reads_every_format_as_ingest_does(run, tmp_path):
     shutil.copytree(DATA / "formats" / "jpeg", tmp_path / "set")
-    for name in "RG3_J2KR.dcm", "RG3_JPLY.dcm", "mlut_18.dcm":
+    for name in "RG3_J2KR", "CR-MONO1-10-chest", "mlut_18.dcm":
         shutil.copy(DATA / "formats" / "dicom" / name, tmp_path / "set")
     direct = {row["id"]: row for row in predict(run, tmp_path / "set", "--model", "plain")}
     words = ["--data", tmp_path / "set", "--label", "covid", "--model", "plain", "--no-report"]
