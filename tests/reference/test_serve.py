@@ -170,6 +170,8 @@ def test_predict_reproduces_rows_at_the_default_precision(tmp_path, images):
     study = '[split]\nfolds = 2\n[member.net]\nbackbone = "resnet18"\nsize = [48, 48]\nepochs = 1\nweights = "none"\n'
     run = train(tmp_path, study + 'freeze = "layer4.0"\n', images)
     np.testing.assert_allclose(*saved_and_predicted(run, images, "final", 1), atol=1e-5)
+    folds = [numbers(predict(run, images / "covid", "--fold", fold)) for fold in (0, 1)]
+    np.testing.assert_allclose(numbers(predict(run, images / "covid")), np.mean(folds, axis=0), atol=1e-5)
 
 
 def test_the_default_is_the_mean_of_all_folds(run, new, predicted):

@@ -6,6 +6,8 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/mm.h>
 
+#include <algorithm>
+
 #include "trainer/engine/launch.h"
 #include "trainer/engine/plain_layers.h"
 
@@ -13,7 +15,7 @@ namespace consilium::trainer {
 namespace {
 
 bool gives_logits(const Graph& graph, const Stage& stage) {
-  return graph.nodes[stage.output].op == Op::Linear && graph.outputs == std::vector{stage.output};
+  return graph.nodes[stage.output].op == Op::Linear && std::ranges::count(graph.outputs, stage.output) > 0;
 }
 
 /// The library rearranges a CPU's weights on every call and plans for each new shape on a GPU. With few
