@@ -5,6 +5,7 @@ checkout=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd -P)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/consilium
 reference=$cache/env-reference
 sources=(CMakeLists.txt base cluster cmake data ensemble launcher report slurm studies trainer)
+extra_options=()  # For CMake.
 
 say() { echo "consilium: $*" >&2; }
 
@@ -79,7 +80,7 @@ configure() {
   # LibTorch's own CMake files print warnings that mean nothing here.
   cmake -S "${build%/*}" -B "$build" -G Ninja --fresh -DCMAKE_PREFIX_PATH="$prefix" \
     -DCMAKE_C_COMPILER="$prefix/bin/gcc" -DCMAKE_CXX_COMPILER="$prefix/bin/g++" \
-    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCONSILIUM_WERROR=ON "${cuda[@]}" &>"$build/configure.log" ||
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCONSILIUM_WERROR=ON "${cuda[@]}" "${extra_options[@]}" &>"$build/configure.log" ||
     { cat "$build/configure.log" && exit 1; }
 }
 

@@ -1,6 +1,12 @@
+#include <ATen/cuda/CUDAContextLight.h>
+#include <unistd.h>
+
+#include <format>
+#include <set>
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
+#include "base/digest.h"
 #include "trainer/cuda/cuda.h"
 
 namespace consilium::trainer::cuda {
@@ -55,9 +61,23 @@ class NcclReplicas : public Replicas {
   std::vector<c10::intrusive_ptr<c10d::Work>> started_;
 };
 
+/// NCCL refuses two ranks on one card unless it takes them for two hosts.
+void allow_shared_cards(cluster::Group group) {
+  const auto& uuid = at::cuda::getCurrentDeviceProperties()->uuid;
+  const uint64_t own = digest64(bytes_of(uuid.bytes));
+  std::vector<float> parts(2 * size_t{1} * group.size());
+  parts[2 * group.rank()] = own % (1 << 24);
+  parts[2 * group.rank() + 1] = own >> 40;
+  group.sum(parts);
+  std::set<std::pair<float, float>> cards;
+  for (size_t i = 0; i < parts.size(); i += 2) cards.emplace(parts[i], parts[i + 1]);
+  if (cards.size() < group.size()) setenv("NCCL_HOSTID", std::format("{}-{}", own, getpid()).c_str(), 0);
+}
+
 }  // namespace
 
 std::unique_ptr<Replicas> connect_nccl(const cluster::Group& group) {
+  allow_shared_cards(group);
   return std::make_unique<NcclReplicas>(group);
 }
 

@@ -1,0 +1,134 @@
+#include <ATen/ATen.h>
+#include <gtest/gtest.h>
+
+#include "tests/engine/support.h"
+#include "trainer/engine/inference.h"
+
+namespace consilium::trainer {
+namespace {
+
+at::Tensor padded(const at::Tensor& x, const Kernel& k, double value) {
+  return at::constant_pad_nd(x, {k.left, k.right, k.top, k.bottom}, value);
+}
+
+/// One node by LibTorch's own operators, channels first.
+at::Tensor plain(const Node& node, const std::vector<at::Tensor>& in, Weights& weights, bool training) {
+  const Kernel& k = node.kernel;
+  const auto weight = [&](const char* part) { return weights[node.name + "." + part]; };
+  const auto average = [&](const at::Tensor& x) {
+    return at::avg_pool2d(padded(x, k, 0), {k.height, k.width}, k.stride);
+  };
+  const auto per_channel = [](const std::array<float, 3>& values) {
+    return at::tensor(at::ArrayRef<float>(values)).view({3, 1, 1});
+  };
+  switch (node.op) {
+    case Op::Colour:
+      return (in[0] - per_channel(node.mean)) / per_channel(node.deviation);
+    case Op::Convolution:
+      return at::conv2d(padded(in[0], k, 0), weight("weight"), weight("bias"), {k.stride, k.stride},
+                        at::IntArrayRef{0, 0}, {1, 1}, node.groups);
+    case Op::BatchNorm:
+      return at::batch_norm(in[0], weight("weight"), weight("bias"), weight("running_mean"),
+                            weight("running_var"), training, node.momentum, node.epsilon, false);
+    case Op::Relu:
+      return in[0].relu();
+    case Op::Add:
+      return in[0] * node.scale + in[1];
+    case Op::Concatenate:
+      return at::cat(in, 1);
+    case Op::MaxPool:
+      return at::max_pool2d(padded(in[0], k, -INFINITY), {k.height, k.width}, k.stride);
+    case Op::AveragePool:
+      return node.count_padding ? average(in[0]) : average(in[0]) / average(at::ones_like(in[0]));
+    case Op::Flatten:
+      return in[0].permute({0, 2, 3, 1}).flatten(1);
+    default:
+      return at::linear(in[0], weight("weight"), weight("bias"));
+  }
+}
+
+at::Tensor plain_logits(const Graph& graph, Weights& weights, const at::Tensor& grey, bool training) {
+  std::vector<at::Tensor> values{grey.permute({0, 3, 1, 2}).to(at::kDouble)};
+  for (const Node& node : std::span(graph.nodes).subspan(1)) {
+    std::vector<at::Tensor> in;
+    in.reserve(node.inputs.size());
+    for (const int input : node.inputs) in.push_back(values[input]);
+    values.push_back(plain(node, in, weights, training));
+  }
+  return values.back();
+}
+
+Weights differentiable(Weights weights) {
+  for (auto& [name, values] : weights)
+    values = values.to(at::kDouble).requires_grad_(name.find("running") == std::string::npos);
+  return weights;
+}
+
+struct Case {
+  int channels, height, width, images;
+};
+
+class Fused : public testing::TestWithParam<Case> {
+ protected:
+  Graph graph = every_layer(GetParam().channels, GetParam().height, GetParam().width);
+  Weights weights = lively_weights(graph), reference = differentiable(weights);
+  at::Tensor grey = images_for(graph, GetParam().images, 0);
+  Device device = open_device("cpu", "fp32", 1);
+};
+
+TEST_P(Fused, InferenceMatchesPlainOperators) {
+  const at::Tensor expected = plain_logits(graph, reference, grey, false);
+  EXPECT_LT(relative_error(Inference(graph, weights, device)({grey})[0].flatten(1), expected), 1e-5);
+  EXPECT_LT(relative_error(Inference(graph, weights, open_device("cpu", "auto", 1))({grey})[0].flatten(1),
+                           expected),
+            5e-2);
+}
+
+TEST_P(Fused, AnImagesResultDoesNotDependOnItsNeighbours) {
+  const Inference inference(graph, weights, open_device("cpu", "auto", 1));
+  EXPECT_TRUE(inference({grey})[0].slice(0, -1).equal(inference({grey.slice(0, -1)})[0]));
+}
+
+TEST_P(Fused, InputGradientMatchesAutograd) {
+  const at::Tensor input = grey.clone().requires_grad_();
+  plain_logits(graph, reference, input, false).square().sum().backward();
+  Executor executor(graph, weights, device, {.images = grey.size(0)});
+  EXPECT_LT(relative_error(executor.backward(executor.forward({grey}) * 2)[0], input.grad()), 1e-4);
+}
+
+TEST_P(Fused, TrainingMatchesAutograd) {
+  const int images = GetParam().images;
+  for (const bool frozen_norms : {false, true}) {
+    reference = differentiable(weights);
+    const at::Tensor loss = at::cross_entropy_loss(plain_logits(graph, reference, grey, !frozen_norms),
+                                                   at::arange(images, at::kLong) % 3);
+    loss.backward();
+    Learner learner(graph, weights, device,
+                    {.recipe = {.batch = images + 1},
+                     .class_weights = {1, 1, 1},
+                     .first_live_norm = frozen_norms ? 1000 : 0});
+    take_step(learner, images, 0, 0);
+    EXPECT_NEAR(learner.take_loss() / images, loss.item<double>(), 1e-5);
+    for (size_t node = 0; node < graph.nodes.size(); ++node) {
+      for (const Parameters::Entry& entry : learner.parameters().of(node)) {
+        const at::Tensor& expected = reference[entry.parameter.name];
+        EXPECT_LT(relative_error(published(entry.value, entry.parameter), expected), 1e-5)
+            << entry.parameter.name;
+        EXPECT_EQ(entry.gradient.defined(),
+                  expected.requires_grad() && !(frozen_norms && graph.nodes[node].op == Op::BatchNorm));
+        if (!entry.gradient.defined()) continue;
+        EXPECT_TRUE(
+            published(entry.gradient, entry.parameter).to(at::kDouble).allclose(expected.grad(), 1e-3, 2e-5))
+            << entry.parameter.name;
+      }
+    }
+  }
+}
+
+// The last is large enough for the library's convolutions; the others run as matrix products.
+INSTANTIATE_TEST_SUITE_P(OddShapes, Fused,
+                         testing::Values(Case{5, 13, 18, 3}, Case{21, 17, 11, 2}, Case{32, 15, 15, 1},
+                                         Case{16, 61, 58, 5}));
+
+}  // namespace
+}  // namespace consilium::trainer

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trainer/engine/learner.h"
+
+namespace consilium::trainer {
+
+/// Every kind of node and every fusion, on odd sizes and with `channels` in most layers.
+Graph every_layer(int channels, int height, int width);
+
+/// A backbone with a hidden layer, dropout and three classes.
+Graph classifier_on(const std::string& backbone, int side);
+
+/// Random weights on the CPU in which no bias, mean or scale has a neutral value.
+Weights lively_weights(const Graph& graph);
+
+/// Seeded grey images for the graph, on the CPU.
+at::Tensor images_for(const Graph& graph, int count, int seed);
+
+/// The norm of the difference over that of `expected`.
+double relative_error(const at::Tensor& actual, const at::Tensor& expected);
+
+/// Step number `step` of a seeded series, on a batch of `count`.
+void take_step(Learner& learner, int count, double lr, int step);
+
+}  // namespace consilium::trainer
