@@ -31,8 +31,8 @@ def features_of(path: Path, size: list[int]) -> np.ndarray:
 
 def baseline(data: Path, run: Path) -> tuple[float, dict[str, float]]:
     """Seconds, and each model's mean accuracy over the run's folds."""
-    members = tomllib.loads((run / "study.toml").read_text())["member"]
-    knn, forest = members["knn"], members["forest"]
+    study = tomllib.loads((run / "study.toml").read_text())
+    knn, forest = (study["train"] | study["member"][name] for name in ("knn", "forest"))
     models: dict[str, Any] = {
         "knn": KNeighborsClassifier(knn["neighbours"], n_jobs=-1),
         "forest": RandomForestClassifier(
