@@ -222,6 +222,7 @@ Table weights_table(const Results& results) {
               {{"Ensemble"}, {"Member"}, {"Fold"}, {"Weight", Style::decimal}}};
   for (const size_t m : display_order(results)) {
     const FittedModel& ensemble = results.fitted.model(results.predictions.models[m].name);
+    if (ensemble.members.size() < 2) continue;
     for (size_t member = 0; member < ensemble.members.size(); ++member)
       for (size_t k = 0; k < ensemble.combiners.size(); ++k)
         if (ensemble.combiners[k].rule == Rule::weighted)
