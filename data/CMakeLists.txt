@@ -14,5 +14,6 @@ consilium_library(data SOURCES *.cpp */*.cpp PUBLIC consilium_base PRIVATE
 )
 # The loops over pixels are written for the compiler's vectoriser, which -O2 holds back.
 set_source_files_properties(
-  resize.cpp phantom.cpp copies/fingerprint.cpp formats/dicom.cpp formats/plain_png.cpp formats/rendering.cpp
+  resize.cpp transpose.cpp phantom.cpp
+  copies/fingerprint.cpp formats/dicom.cpp formats/plain_png.cpp formats/rendering.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")

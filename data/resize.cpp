@@ -1,7 +1,8 @@
 #include <algorithm>
-#include <opencv2/core.hpp>
+#include <memory>
 
 #include "data/image.h"
+#include "data/transpose.h"
 #include "data/vector_code.h"
 
 namespace consilium::data {
@@ -68,13 +69,16 @@ CONSILIUM_WITH_AVX2 void second_pass(const uint16_t* in, int from, int width, ui
 // Only whole rows are ever mixed, which is vector code; the columns get their turn by transposing.
 Image resize(const Image& image, int height, int width) {
   if (image.height == height && image.width == width) return image;
-  cv::Mat1w rows(height, image.width), columns;
-  first_pass(image.pixels.data(), image.height, image.width, rows[0], height);
-  cv::transpose(rows, columns);
-  cv::Mat1b turned(width, height);
-  second_pass(columns[0], image.width, height, turned[0], width);
-  Image result{height, width, std::vector<uint8_t>(turned.total())};
-  cv::transpose(turned, cv::Mat1b(height, width, result.pixels.data()));
+  const size_t between = static_cast<size_t>(height) * image.width,
+               area = static_cast<size_t>(height) * width;
+  const auto rows = std::make_unique_for_overwrite<uint16_t[]>(between);
+  const auto columns = std::make_unique_for_overwrite<uint16_t[]>(between);
+  const auto turned = std::make_unique_for_overwrite<uint8_t[]>(area);
+  Image result{height, width, std::vector<uint8_t>(area)};
+  first_pass(image.pixels.data(), image.height, image.width, rows.get(), height);
+  transpose(rows.get(), height, image.width, columns.get());
+  second_pass(columns.get(), image.width, height, turned.get(), width);
+  transpose(turned.get(), width, height, result.pixels.data());
   return result;
 }
 

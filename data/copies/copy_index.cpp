@@ -5,17 +5,16 @@
 #include <numeric>
 
 #include "base/parallel.h"
-#include "data/copies/likeness.h"
+#include "data/copies/comparison.h"
 #include "data/vector_code.h"
 
 namespace consilium::data {
 namespace {
 
 constexpr uint32_t key_mask = (1U << key_bits) - 1;
-// A key with more landmarks than this is common anatomy or a caption, and tells no image from another.
-constexpr uint32_t most_postings = 256;
+
 constexpr int most_differing_bits = 12, furthest_move = frame_side * 256 * 2 / 5;
-constexpr size_t most_candidates = 8;
+constexpr int least_weight = 12, most_candidates = 8, most_refuted = 2;
 
 struct Vote {
   int image, weight;
@@ -29,10 +28,10 @@ std::vector<int> elect(std::vector<Vote> votes) {
   for (size_t first = 0, end = 0; first < votes.size(); first = end) {
     int weight = 0;
     for (; end < votes.size() && votes[end].image == votes[first].image; ++end) weight += votes[end].weight;
-    if (end - first > 1) totals.emplace_back(-weight, votes[first].image);
+    if (end - first > 1 && weight >= least_weight) totals.emplace_back(-weight, votes[first].image);
   }
   std::ranges::sort(totals);
-  std::vector<int> images(std::min(totals.size(), most_candidates));
+  std::vector<int> images(std::min<size_t>(totals.size(), most_candidates));
   for (size_t i = 0; i < images.size(); ++i) images[i] = totals[i].second;
   return images;
 }
@@ -56,6 +55,8 @@ CopyIndex::CopyIndex(size_t count, std::function<Fingerprint(int)> load)
 }
 
 CONSILIUM_WITH_AVX2 std::vector<int> CopyIndex::candidates(const Fingerprint& query, int but) const {
+  // A key with more landmarks than this is common anatomy or a caption, and tells no image from another.
+  const size_t most_postings = std::clamp<size_t>(count_ / 200, 24, 512);
   std::vector<Vote> votes;
   for (const Landmark& mark : query.landmarks) {
     if (mark.bits == 0) continue;
@@ -77,9 +78,15 @@ CONSILIUM_WITH_AVX2 std::vector<int> CopyIndex::candidates(const Fingerprint& qu
 }
 
 std::vector<int> CopyIndex::copies_of(const Fingerprint& query, int but) const {
-  std::vector<int> images = candidates(query, but);
-  std::erase_if(images, [&](int image) { return likeness(query, load_(image)) < copy_likeness; });
-  return images;
+  std::vector<int> copies;
+  int refuted = 0;
+  for (const int image : candidates(query, but)) {
+    if (is_copy(query, load_(image)))
+      copies.push_back(image);
+    else if (++refuted == most_refuted)
+      break;
+  }
+  return copies;
 }
 
 std::vector<std::pair<int, int>> CopyIndex::all_pairs() const {

@@ -1,6 +1,7 @@
 #include "data/copies/fingerprint.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <numbers>
@@ -102,9 +103,11 @@ std::vector<Peak> strongest_peaks(const Plane& plane, size_t count) {
   return peaks;
 }
 
+using Eight = float __attribute__((vector_size(frequencies * sizeof(float))));
+
 struct Transform {
   // Cosines under a window that fades where a change of scale moves pixels most.
-  std::array<std::array<float, frequencies>, patch_side> waves{};
+  std::array<Eight, patch_side> waves{};
   std::array<uint8_t, frequencies * frequencies> coarsest_first{};
 
   Transform() {
@@ -123,22 +126,21 @@ std::array<float, frequencies * frequencies> spectrum_around(const Plane& plane,
   const float left = peak.x - (patch_side - 1) / 2.0F, top = peak.y - (patch_side - 1) / 2.0F;
   const int x0 = std::floor(left), y0 = std::floor(top);
   const float dx = left - x0, dy = top - y0;
-  std::array<std::array<float, patch_side>, frequencies> down{};
-  for (int y = 0; y < patch_side; ++y) {
-    const float *upper = plane.at(x0, y0 + y), *lower = upper + plane.stride;
-    std::array<float, patch_side> row{};
-    for (int x = 0; x < patch_side; ++x)
-      row[x] = (1 - dy) * ((1 - dx) * upper[x] + dx * upper[x + 1]) +
-               dy * ((1 - dx) * lower[x] + dx * lower[x + 1]);
-    for (int v = 0; v < frequencies; ++v)
-      for (int x = 0; x < patch_side; ++x) down[v][x] += transform.waves[y][v] * row[x];
+  std::array<Eight, frequencies> spectrum{};
+  for (int strip = 0; strip < patch_side; strip += frequencies) {
+    std::array<Eight, frequencies> down{};
+    for (int y = 0; y < patch_side; ++y) {
+      const float *upper = plane.at(x0 + strip, y0 + y), *lower = upper + plane.stride;
+      Eight row{};
+      for (int x = 0; x < frequencies; ++x)
+        row[x] = (1 - dy) * ((1 - dx) * upper[x] + dx * upper[x + 1]) +
+                 dy * ((1 - dx) * lower[x] + dx * lower[x + 1]);
+      for (int v = 0; v < frequencies; ++v) down[v] += transform.waves[y][v] * row;
+    }
+    for (int x = 0; x < frequencies; ++x)
+      for (int v = 0; v < frequencies; ++v) spectrum[v] += down[v][x] * transform.waves[strip + x];
   }
-  std::array<float, frequencies * frequencies> spectrum{};
-  for (int x = 0; x < patch_side; ++x)
-    for (int v = 0; v < frequencies; ++v)
-      for (int u = 0; u < frequencies; ++u)
-        spectrum[v * frequencies + u] += down[v][x] * transform.waves[x][u];
-  return spectrum;
+  return std::bit_cast<std::array<float, frequencies * frequencies>>(spectrum);
 }
 
 Landmark describe(const Plane& plane, const Peak& peak) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <opencv2/imgproc.hpp>
 
+#include "data/transpose.h"
 #include "data/vector_code.h"
 
 namespace consilium::data {
@@ -73,7 +74,7 @@ CONSILIUM_WITH_AVX2 void unfilter_steps(uint8_t* steps, int count, int pixel_siz
 // Each row starts with its filter. Works on bands whose first lane is the finished row above them.
 bool unfilter(cv::Mat1b& rows, int pixel_size) {
   const int size = rows.cols - 1;
-  cv::Mat1b band(lanes, (lead + lanes + size + 15) / 16 * 16, uint8_t{0}), steps;
+  cv::Mat1b band(lanes, lead + lanes + size, uint8_t{0}), steps(band.cols, lanes);
   for (int first = -1; first < rows.rows - 1; first += lanes - 1) {
     const int count = std::min(lanes, rows.rows - first);
     std::array<uint8_t, lanes> filters{};
@@ -83,9 +84,9 @@ bool unfilter(cv::Mat1b& rows, int pixel_size) {
     }
     if (std::ranges::max(filters) > paeth) return false;
     if (std::ranges::max(filters) == none) continue;
-    cv::transpose(band, steps);
+    transpose(band.data, lanes, band.cols, steps.data);
     unfilter_steps(steps.data, steps.rows, pixel_size, filters);
-    cv::transpose(steps, band);
+    transpose(steps.data, steps.rows, lanes, band.data);
     for (int lane = 1; lane < count; ++lane)
       std::memcpy(&rows(first + lane, 1), &band(lane, lead + 1 + lane), size);
   }

@@ -1,4 +1,4 @@
-#include "data/copies/likeness.h"
+#include "data/copies/comparison.h"
 
 #include <algorithm>
 #include <bit>
@@ -12,6 +12,8 @@ namespace {
 
 constexpr int most_differing_bits = 15, least_landmarks = 5, regions_across = 4;
 constexpr float tolerance = 1.5F, most_stretch = 2;
+// Copies of real radiographs mostly exceed 0.75. Two radiographs of one patient come close to 0.5.
+constexpr double least_correlation = 0.6;
 
 // A position in both images, along x and along y.
 struct Pair {
@@ -101,15 +103,16 @@ int detail_at(const Fingerprint& print, unsigned x, unsigned y) {
          static_cast<int>(print.darker[pixel / 64] >> pixel % 64 & 1);
 }
 
-double correlation(const Fingerprint& a, const Fingerprint& b, const Alignment& alignment) {
+bool details_agree(const Fingerprint& a, const Fingerprint& b, const Alignment& alignment) {
   const auto columns = overlap(alignment[0]), rows = overlap(alignment[1]);
-  if (std::min(columns.size(), rows.size()) < frame_side * 0.45) return 0;
+  if (std::min(columns.size(), rows.size()) < frame_side * 0.45) return false;
   const auto stretch = [](const auto& pixels, size_t part) {
     const size_t size = pixels.size() / regions_across;
     return std::span(pixels).subspan(part * size, size);
   };
-  std::vector<double> regions;
-  for (int region = 0; region < regions_across * regions_across; ++region) {
+  constexpr int regions = regions_across * regions_across;
+  int judged = 0, failed = 0;
+  for (int region = 0; region < regions && failed <= regions / 4; ++region) {
     int sum = 0, marked = 0, pixels = 0;
     for (const auto& [ya, yb] : stretch(rows, region / regions_across)) {
       for (const auto& [xa, xb] : stretch(columns, region % regions_across)) {
@@ -118,18 +121,18 @@ double correlation(const Fingerprint& a, const Fingerprint& b, const Alignment& 
       }
     }
     // A region that is blank or burnt out in either image says nothing.
-    if (marked * 12 >= pixels) regions.push_back(static_cast<double>(sum) / marked);
+    if (marked * 12 < pixels) continue;
+    ++judged;
+    failed += sum < least_correlation * marked ? 1 : 0;
   }
-  if (regions.size() < regions_across * regions_across / 2) return 0;
-  std::ranges::sort(regions);
-  return regions[regions.size() / 4];
+  return judged >= regions / 2 && failed <= judged / 4;
 }
 
 }  // namespace
 
-double likeness(const Fingerprint& a, const Fingerprint& b) {
+bool is_copy(const Fingerprint& a, const Fingerprint& b) {
   const auto alignment = align(similar_landmarks(a, b));
-  return alignment ? correlation(a, b, *alignment) : 0;
+  return alignment && details_agree(a, b, *alignment);
 }
 
 }  // namespace consilium::data
