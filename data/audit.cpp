@@ -11,9 +11,10 @@ namespace consilium::data {
 namespace {
 
 constexpr auto can_miss =
-    "Copies that are mirrored, rotated, inverted, cropped to less than about two thirds of a side, smaller "
+    "Copies that are mirrored, rotated, inverted, cropped to less than about three quarters of a side, "
+    "smaller "
     "than "
-    "about 96 pixels or nearly blank can be missed, and so can other radiographs of a patient who has no id.";
+    "about 64 pixels or nearly blank can be missed, and so can other radiographs of a patient who has no id.";
 
 std::vector<ClassCounts> count_by(const Index& index, std::string Sample::* field) {
   std::map<std::string, std::vector<int>> counts;

@@ -51,6 +51,14 @@ bool is_header(CsvReader::Row row, const LabelOptions& options) {
   return !is_title && find_column(names, options.image_column.empty() ? "image" : options.image_column);
 }
 
+// Two columns that could each hold the labels may well disagree.
+void check_one_label_column(std::vector<std::string> header, size_t chosen) {
+  const std::string name = std::exchange(header[chosen], "");
+  if (const Column other = find_column(header, "label"); other && spelling_key(name) != "label")
+    throw InputError("both '" + name + "' and '" + header[*other] +
+                     "' could hold the labels; choose with --label-column");
+}
+
 Layout layout_of(const std::vector<std::string>& header, const LabelOptions& options) try {
   const auto named = [&](const std::string& name) { return column_named(header, name); };
   const auto role = [&](const char* name, const std::string& option) -> Column {
@@ -68,6 +76,8 @@ Layout layout_of(const std::vector<std::string>& header, const LabelOptions& opt
                 role("source", options.source_column),
                 role("view", options.view_column),
                 role("split", options.split_column)};
+  if (layout.label && options.label_column.empty() && options.rules.empty() && options.label.empty())
+    check_one_label_column(header, *layout.label);
   for (const std::string& name : kept_names(options)) layout.kept.push_back(named(name));
   for (const std::string& text : options.where) layout.filters.emplace_back(text, named);
   for (const std::string& text : options.rules) {

@@ -1,0 +1,1 @@
+consilium_test(data LIBRARIES consilium_data PkgConfig::CODECS)

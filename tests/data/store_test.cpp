@@ -1,0 +1,112 @@
+#include <fcntl.h>
+#include <gmock/gmock.h>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "data/audit.h"
+#include "data/ingest.h"
+#include "data/known_images.h"
+#include "data/phantom.h"
+#include "data/spelling.h"
+#include "tests/data/support.h"
+
+namespace consilium::data {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+struct StoreTest : testing::Test {
+  Scratch scratch;
+  fs::path images = scratch.path / "images", folder = scratch.path / "store", file = scratch.path / "file";
+};
+
+TEST_F(StoreTest, PixelsEqualThoseOfTheFilesOverSeveralShards) {
+  write_phantoms(images, 14, 80);
+  ingest({images}, {.max_side = 4096}, folder);
+  ASSERT_TRUE(fs::exists(folder / "shard-00002.h5"));
+  const Store store(folder);
+  std::vector<int> rows;
+  std::string expected;
+  for (int row = 41; row > 3; --row) {
+    rows.push_back(row);
+    expected +=
+        bytes_of(resize(decode_file(images / store.samples()[row].id, store.max_side()), 30, 100).pixels);
+  }
+  write_pixels(store, rows, 30, 100, file);
+  EXPECT_TRUE(read_file(file) == expected);
+}
+
+TEST_F(StoreTest, DamagedPixelsAreNoticed) {
+  write_phantoms(images, 1);
+  const Store store = ingest({images}, {}, folder);
+  const size_t start = read_file(folder / "shard-00000.h5").find(bytes_of(store.image(0).pixels));
+  File(folder / "shard-00000.h5", O_WRONLY).write_at(start + 500, "damage");
+  EXPECT_THAT([&] { store.image(0); }, ThrowsMessage<InputError>(HasSubstr("damaged")));
+}
+
+TEST_F(StoreTest, AChangedFileOrOptionMakesItOutOfDate) {
+  write_phantoms(images, 2, 32);
+  EXPECT_FALSE(is_up_to_date({images}, {}, folder));
+  const std::string digest = open_or_ingest(images, {}, folder).digest();
+  EXPECT_TRUE(is_up_to_date({images}, {}, folder));
+  EXPECT_FALSE(is_up_to_date({images}, {.labels = {.map = {"COVID=x"}}}, folder));
+  write_png(images / "COVID/COVID-0000.png", phantom(9, 0, 0, 32));
+  EXPECT_FALSE(is_up_to_date({images}, {}, folder));
+  EXPECT_NE(open_or_ingest(images, {}, folder).digest(), digest);
+}
+
+TEST_F(StoreTest, PhantomsAreNoCopiesOfEachOther) {
+  for (const int side : {32, 128}) {
+    write_phantoms(images, 150, side);
+    EXPECT_EQ(audit(ingest({images}, {}, folder).index()).groups, 450);
+  }
+}
+
+TEST_F(StoreTest, KnownImagesAreRecognisedWithoutTheStore) {
+  write_phantoms(images, 5, 160);
+  write_known_images(ingest({images}, {}, folder), std::vector{0, 1, 2, 7}, file);
+  fs::remove_all(folder);
+  const Image known = phantom(1, 0, 2, 160), copy = resize(known, 110, 120), other = phantom(1, 0, 3, 160);
+  const KnownImages full(file);
+  EXPECT_TRUE(full.contains(known) && full.contains(copy) && !full.contains(other));
+
+  write_known_digests(file, scratch.path / "digests");
+  const KnownImages digests(scratch.path / "digests");
+  EXPECT_TRUE(digests.contains(known) && !digests.contains(copy) && !digests.finds_altered_copies());
+  EXPECT_LT(fs::file_size(scratch.path / "digests"), 200);
+  fs::resize_file(file, 1000);
+  EXPECT_THROW(KnownImages{file}, InputError);
+}
+
+TEST_F(StoreTest, ImagesToPredictGetDistinctIds) {
+  write_phantoms(images / "x", 1, 16);
+  write_phantoms(images / "y", 1, 16);
+  std::vector<std::string> ids;
+  for (const ImageFile& found : list_images(
+           {images / "x/COVID/COVID-0000.png", images / "y/COVID/COVID-0000.png", images / "x/Normal/"}))
+    ids.push_back(found.id);
+  EXPECT_THAT(ids, testing::ElementsAre("x/COVID/COVID-0000.png", "y/COVID/COVID-0000.png",
+                                        "Normal/Normal-0000.png"));
+  EXPECT_EQ(list_images({images / "x"}).at(0).id, "COVID/COVID-0000.png");
+  EXPECT_THROW(list_images({images / "z"}), InputError);
+}
+
+TEST(Spelling, MergesOnlyWhatMeansTheSame) {
+  for (const auto& [a, b] :
+       {std::pair("COVID ", "covid"), {"Covid_19", "COVID-19"}, {"1.0", "1"}, {"-1,0", "-1"}})
+    EXPECT_EQ(spelling_key(a), spelling_key(b));
+  for (const auto& [a, b] :
+       {std::pair("-1", "1"), {"PCR-", "PCR"}, {"1-2", "12"}, {"10", "1"}, {"COVID-19", "COVID"}})
+    EXPECT_NE(spelling_key(a), spelling_key(b));
+}
+
+TEST(Spelling, AClassThatTheModelLacksShowsTheOption) {
+  const std::vector<std::string> model = {"COVID", "Normal"}, fits = {"normal"}, differs = {"COVID-19"};
+  EXPECT_EQ(match_classes(fits, model), std::vector{1});
+  EXPECT_THAT([&] { match_classes(differs, model); },
+              ThrowsMessage<InputError>(HasSubstr("--map 'COVID-19=COVID'")));
+}
+
+}  // namespace
+}  // namespace consilium::data

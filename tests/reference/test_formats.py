@@ -1,0 +1,243 @@
+"""Image files of every kind, against Pillow and pydicom."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image, ImageOps
+from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.pixels import apply_modality_lut, apply_voi_lut
+from stores import ingest, refusal
+from support import DATA, picture, run
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "set/a").mkdir(parents=True)
+    return tmp_path / "set/a"
+
+
+def read(folder, *options):
+    return ingest(folder.parents[1] / "store", folder.parent, *options)
+
+
+def grey(seed, size=(48, 40)):
+    return np.asarray(picture(0, seed, size))
+
+
+def stretched(values):
+    values = values.astype(float)
+    return 255 * (values - values.min()) / np.ptp(values)
+
+
+def assert_pixels(store, expected, tolerance=1):
+    assert set(store.samples) == {f"a/{name}" for name in expected}
+    for name, pixels in expected.items():
+        assert np.abs(store.pixels(f"a/{name}") - np.asarray(pixels, float)).max() <= tolerance, name
+
+
+def test_deep_images_are_stretched_over_their_own_range(folder):
+    expected = {}
+    for seed, (name, kind) in enumerate([("x.png", "<u2"), ("y.tif", "<u2"), ("z.tif", ">u2"), ("f.tif", "f4")]):
+        values = (grey(seed).astype(int) * 13 + 300).astype(kind)
+        Image.fromarray(values).save(folder / name)
+        expected[name] = stretched(values)
+    assert_pixels(read(folder), expected)
+
+
+def test_a_tiff_whose_zero_is_white_is_inverted_once(folder):
+    expected = {}
+    for name, values in {"8.tif": grey(1), "16.tif": grey(2).astype(np.uint16) * 9}.items():
+        Image.fromarray(values).save(folder / name)
+        tag = struct.pack("<HHI", 262, 3, 1)
+        (folder / name).write_bytes((folder / name).read_bytes().replace(tag + b"\1", tag + b"\0"))
+        expected[name] = 255 - (values if name == "8.tif" else stretched(values))
+    assert_pixels(read(folder), expected)
+
+
+def test_every_colour_mode_gives_pillows_grey(folder):
+    files = {"png": "L LA RGB RGBA P 1", "tif": "L RGB RGBA P CMYK", "bmp": "L RGB P", "jpg": "L RGB CMYK"}
+    expected = {}
+    for extension, modes in files.items():
+        for mode in modes.split():
+            name = f"{mode}.{extension}"
+            colour = Image.fromarray(np.dstack([grey((len(expected), channel)) for channel in range(3)]))
+            colour.convert(mode).save(folder / name, **({"quality": 95} if extension == "jpg" else {}))
+            expected[name] = Image.open(folder / name).convert("L")
+    assert_pixels(read(folder), expected, tolerance=2)
+
+
+def test_one_grey_picture_in_several_modes_is_one_sample(folder):
+    for name in ("L.png", "RGB.png", "RGBA.png", "P.png", "CMYK.tif", "RGB.bmp"):
+        Image.fromarray(grey(1)).convert(name.split(".")[0]).save(folder / name)
+    assert_pixels(read(folder), {"CMYK.tif": grey(1)}, tolerance=0)
+
+
+def test_files_are_read_by_content_and_upright(folder):
+    expected = {}
+    for turn in range(1, 9):
+        for name, kind in {f"{turn}.jpeg": "JPEG", f"{turn}.jpg": "PNG", f"{turn}.PNG": "TIFF"}.items():
+            exif = Image.Exif()
+            exif[0x0112] = turn
+            Image.fromarray(grey(len(expected))).save(folder / name, kind, exif=exif)
+            with (folder / name).open("rb") as file:
+                expected[name] = ImageOps.exif_transpose(Image.open(file))
+    assert_pixels(read(folder), expected)
+
+
+def test_large_images_keep_their_shape_and_are_averaged(folder):
+    values = np.random.default_rng(0).integers(0, 256, (120, 300), np.uint8)
+    Image.fromarray(values).save(folder / "x.png")
+    assert_pixels(read(folder, "--max-side", 100), {"x.png": values.reshape(40, 3, 100, 3).mean((1, 3))}, 0.55)
+
+
+def dicom(values, bits=12, **attributes):
+    data = Dataset()
+    data.file_meta = FileMetaDataset()
+    data.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
+    data.SOPClassUID = pydicom.uid.ComputedRadiographyImageStorage
+    data.set_pixel_data(values, attributes.pop("colours", "MONOCHROME2"), bits)
+    for name, value in attributes.items():
+        setattr(data, name, value)
+    return data
+
+
+def table(entries, first, bits):
+    item = Dataset()
+    item.add_new("LUTDescriptor", "SS" if first < 0 else "US", [len(entries), first, bits])
+    item.add_new("LUTData", "OW", entries.astype("<u2").tobytes())
+    return [item]
+
+
+def rendering(data):
+    """pydicom's values, scaled from the range that its last step can give."""
+    data.pixel_array_options(correct_unused_bits=True)
+    values = apply_voi_lut(apply_modality_lut(data.pixel_array, data), data).astype(float)
+    if "VOILUTSequence" in data:
+        values *= 255 / (2 ** data.VOILUTSequence[0].LUTDescriptor[2] - 1)
+    elif "WindowCenter" in data:
+        with np.errstate(over="ignore"):
+            black, white = apply_voi_lut(np.array([-1e9, 1e9]), data)
+        values = 255 * (values - black) / (white - black)
+    else:
+        values = stretched(values)
+    return 255 - values if data.PhotometricInterpretation == "MONOCHROME1" else values
+
+
+def test_dicom_is_rendered_as_pydicom_does(folder):
+    window = {"WindowCenter": [1500, 9], "WindowWidth": [1200, 9]}
+    curve = np.linspace(0, 1, 2000) ** 0.6
+    cases = [
+        {},
+        window,
+        {**window, "VOILUTFunction": "SIGMOID"},
+        {**window, "VOILUTFunction": "LINEAR_EXACT"},
+        {**window, "RescaleSlope": 1.5, "RescaleIntercept": -700},
+        {**window, "colours": "MONOCHROME1"},
+        {"colours": "MONOCHROME1", "PresentationLUTShape": "INVERSE"},
+        {**window, "VOILUTSequence": table(curve * 1023, 500, 10)},
+        {"ModalityLUTSequence": table(curve * 65535, 500, 16)},
+        {"signed": True, "ModalityLUTSequence": table(curve * 65535, -1200, 16)},
+        {"signed": True, "WindowCenter": -200, "WindowWidth": 900},
+    ]
+    expected = {}
+    for seed, attributes in enumerate(cases):
+        values = grey(seed).astype(np.int16) * 15 - 1800
+        data = dicom(values if attributes.pop("signed", False) else (values + 1800).astype("u2"), **attributes)
+        data.save_as(folder / f"IM{seed}", enforce_file_format=True)
+        expected[f"IM{seed}"] = rendering(data)
+    assert_pixels(read(folder), expected)
+
+
+def test_colour_dicom_becomes_grey(folder):
+    colour = np.dstack([grey(seed) for seed in range(3)])
+    dicom(colour, 8, colours="RGB").save_as(folder / "x.dcm", enforce_file_format=True)
+    assert_pixels(read(folder), {"x.dcm": stretched(np.asarray(Image.fromarray(colour).convert("L")))}, 2)
+
+
+def encapsulated(values, bits, syntax, kind, **options):
+    data, stream = dicom(values, bits), io.BytesIO()
+    Image.fromarray(values).save(stream, kind, **options)
+    data.PixelData = pydicom.encaps.encapsulate([stream.getvalue()], fragments_per_frame=2)
+    data["PixelData"].VR = "OB"
+    data.file_meta.TransferSyntaxUID = syntax
+    return data
+
+
+def test_dicom_is_read_in_every_transfer_syntax(folder, tmp_path):
+    tools = ["dcmconv +ti", "dcmconv +tb", "dcmconv +td", "dcmconv +ti -F", "dcmcrle", "dcmcjpeg +e1", "dcmcjpls"]
+    expected = {}
+    for seed, tool in enumerate(tools):
+        data = dicom(grey(seed).astype(np.uint16) * 15, WindowCenter=1500, WindowWidth=2500)
+        data.save_as(tmp_path / "plain.dcm", enforce_file_format=True)
+        run(*tool.split(), tmp_path / "plain.dcm", folder / tool)
+        expected[tool] = rendering(data)
+    wrapped = {
+        "jpeg": encapsulated(grey(20), 8, pydicom.uid.JPEGBaseline8Bit, "JPEG"),
+        "j2k": encapsulated(grey(21).astype("u2") * 99, 16, pydicom.uid.JPEG2000Lossless, "JPEG2000", no_jp2=True),
+        "jp2": encapsulated(grey(22), 8, pydicom.uid.JPEG2000, "JPEG2000", irreversible=True),
+    }
+    for name, data in wrapped.items():
+        data.save_as(folder / name, enforce_file_format=True)
+        expected[name] = rendering(data)
+    assert_pixels(read(folder), expected)
+
+
+def test_dicom_gives_patient_and_view_and_nothing_that_identifies(folder):
+    for seed, (patient, view) in enumerate([("MRN-77123", "PA"), ("MRN-77123", "ap"), ("MRN-88456", "PA")]):
+        person = {"PatientID": patient, "PatientName": "Surname^Given", "PatientBirthDate": "19570304"}
+        dicom(grey(seed), 8, ViewPosition=view, **person).save_as(folder / f"{seed}.dcm", enforce_file_format=True)
+    store = read(folder)
+    assert store.groups() == [{"a/0.dcm", "a/1.dcm"}]
+    assert list(store.field("view").values()) == ["PA", "AP", "PA"]
+    store.audit()
+    stored = b"".join(path.read_bytes() for path in store.folder.iterdir())
+    assert not any(secret in stored for secret in (b"MRN-", b"Surname", b"19570304"))
+    assert set(read(folder, "--where", "view=pa").samples) == {"a/0.dcm", "a/2.dcm"}
+
+
+def test_every_bad_file_is_named_and_skipped_only_on_request(folder, tmp_path):
+    image = Image.fromarray(grey(0, (96, 96)))
+    image.save(folder / "good.png")
+    dicom(grey(1), 8).save_as(folder / "cut.dcm", enforce_file_format=True)
+    for extension in ("png", "jpg", "tif", "bmp"):
+        image.save(folder / f"cut.{extension}")
+    for path in folder.glob("cut.*"):
+        path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    causes = {path.name: "is truncated" for path in folder.glob("cut.*")}
+    (folder / "empty.png").touch()
+    (folder / "page.jpg").write_text("<html>")
+    (folder / "gone.png").symlink_to("nowhere")
+    image.save(folder / "stack.tif", save_all=True, append_images=[image])
+    dicom(np.stack([grey(2), grey(3)]), 8).save_as(folder / "film.dcm", enforce_file_format=True)
+    heading = b"IHDR" + struct.pack(">IIBBBBB", 40000, 40000, 8, 0, 0, 0, 0)
+    (folder / "vast.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\r" + heading + struct.pack(">I", zlib.crc32(heading)))
+    causes |= {"empty.png": "is empty", "page.jpg": "is not a PNG", "gone.png": "cannot be read"}
+    causes |= {"stack.tif": "has several pages", "film.dcm": "has 2 frames", "vast.png": "has 40000 x 40000 pixels"}
+
+    message = refusal(tmp_path / "store", folder.parent)
+    assert [name for name, cause in causes.items() if f"a/{name} {cause}" not in message] == []
+    store = read(folder, "--skip-bad")
+    assert list(store.samples) == ["a/good.png"]
+    assert all(name in store.output for name in causes)
+
+
+@pytest.mark.real_data
+def test_real_dicom_files_match_pydicom(folder):
+    for path in sorted((DATA / "formats/dicom").iterdir()):
+        data = pydicom.dcmread(path, force=True)
+        if data.get("NumberOfFrames", 1) > 1:
+            continue
+        data.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
+        if data.file_meta.TransferSyntaxUID == pydicom.uid.JPEGExtended12Bit:
+            # Lossy coding overshoots the stored bits, and pydicom would wrap the overshoot round to black.
+            data.pixel_array_options(correct_unused_bits=False)
+            values = np.minimum(data.pixel_array, 2**data.BitsStored - 1)
+            data.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
+            data.set_pixel_data(values, data.PhotometricInterpretation, data.BitsStored)
+        (folder / "x").unlink(missing_ok=True)
+        (folder / "x").symlink_to(path)
+        assert np.abs(read(folder, "--max-side", 4096).pixels("a/x") - rendering(data)).max() <= 1, path.name
