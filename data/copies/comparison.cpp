@@ -12,8 +12,6 @@ namespace {
 
 constexpr int most_differing_bits = 15, least_landmarks = 5, regions_across = 4;
 constexpr float tolerance = 1.5F, most_stretch = 2;
-// Copies of real radiographs mostly exceed 0.75. Two radiographs of one patient come close to 0.5.
-constexpr double least_correlation = 0.6;
 
 // A position in both images, along x and along y.
 struct Pair {
@@ -103,6 +101,29 @@ int detail_at(const Fingerprint& print, unsigned x, unsigned y) {
          static_cast<int>(print.darker[pixel / 64] >> pixel % 64 & 1);
 }
 
+// How often the detail changes sign within two pixels: about 0.35 for a radiograph, 0.1 for a thumbnail of
+// one.
+double roughness(const Fingerprint& print) {
+  constexpr size_t two_rows = 2 * frame_side / 64;
+  int changes = 0, marked = 1;
+  for (size_t i = 0; i + two_rows < print.lighter.size(); ++i) {
+    const uint64_t lighter = print.lighter[i], darker = print.darker[i];
+    for (const auto& [next_lighter, next_darker] :
+         {std::pair(lighter >> 2, darker >> 2),
+          std::pair(print.lighter[i + two_rows], print.darker[i + two_rows])}) {
+      changes += std::popcount((lighter & next_darker) | (darker & next_lighter));
+      marked += std::popcount((lighter | darker) & (next_lighter | next_darker));
+    }
+  }
+  return static_cast<double>(changes) / marked;
+}
+
+// Copies of radiographs mostly exceed 0.75, and two radiographs of one patient come close to 0.5. Blurred
+// images agree more by chance, so they have to reach more.
+CONSILIUM_WITH_AVX2 double correlation_needed(const Fingerprint& a, const Fingerprint& b) {
+  return std::clamp(0.6 + 1.8 * (0.28 - std::max(roughness(a), roughness(b))), 0.6, 0.95);
+}
+
 bool details_agree(const Fingerprint& a, const Fingerprint& b, const Alignment& alignment) {
   const auto columns = overlap(alignment[0]), rows = overlap(alignment[1]);
   if (std::min(columns.size(), rows.size()) < frame_side * 0.45) return false;
@@ -111,6 +132,7 @@ bool details_agree(const Fingerprint& a, const Fingerprint& b, const Alignment& 
     return std::span(pixels).subspan(part * size, size);
   };
   constexpr int regions = regions_across * regions_across;
+  const double least_correlation = correlation_needed(a, b);
   int judged = 0, failed = 0;
   for (int region = 0; region < regions && failed <= regions / 4; ++region) {
     int sum = 0, marked = 0, pixels = 0;

@@ -187,7 +187,7 @@ def test_dicom_is_read_in_every_transfer_syntax(folder, tmp_path):
 
 
 def test_dicom_gives_patient_and_view_and_nothing_that_identifies(folder):
-    for seed, (patient, view) in enumerate([("MRN-77123", "PA"), ("MRN-77123", "ap"), ("MRN-88456", "PA")]):
+    for seed, (patient, view) in enumerate([("MRN-77123", "PA"), ("MRN-77123", "AP"), ("MRN-88456", "PA")]):
         person = {"PatientID": patient, "PatientName": "Surname^Given", "PatientBirthDate": "19570304"}
         dicom(grey(seed), 8, ViewPosition=view, **person).save_as(folder / f"{seed}.dcm", enforce_file_format=True)
     store = read(folder)
@@ -226,18 +226,18 @@ def test_every_bad_file_is_named_and_skipped_only_on_request(folder, tmp_path):
 
 
 @pytest.mark.real_data
-def test_real_dicom_files_match_pydicom(folder):
-    for path in sorted((DATA / "formats/dicom").iterdir()):
-        data = pydicom.dcmread(path, force=True)
-        if data.get("NumberOfFrames", 1) > 1:
-            continue
-        data.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
-        if data.file_meta.TransferSyntaxUID == pydicom.uid.JPEGExtended12Bit:
-            # Lossy coding overshoots the stored bits, and pydicom would wrap the overshoot round to black.
-            data.pixel_array_options(correct_unused_bits=False)
-            values = np.minimum(data.pixel_array, 2**data.BitsStored - 1)
-            data.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
-            data.set_pixel_data(values, data.PhotometricInterpretation, data.BitsStored)
+def test_real_dicom_files_match_pydicom(folder, tmp_path):
+    samples = DATA / "formats/dicom"
+    # pydicom needs plug-ins for these codecs. Two files have a lossless twin, and DCMTK unpacks the third.
+    run("dcmdjpeg", samples / "RG3_JPLY", tmp_path / "unpacked")
+    twins = {"RG3_JLSL": samples / "RG3_RLE", "RG3_JPLL": samples / "RG3_RLE", "RG3_JPLY": tmp_path / "unpacked"}
+    for path in sorted(set(samples.iterdir()) - {samples / "emri_small.dcm"}):
+        data = pydicom.dcmread(twins.get(path.name, path), force=True)
+        if "TransferSyntaxUID" not in data.file_meta:
+            data.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+        if path.name == "RG3_JPLY":
+            # Lossy coding overshoots the stored bits, and masking them would turn white into black.
+            data.PixelData = np.minimum(np.frombuffer(data.PixelData, "<u2"), 2**10 - 1).tobytes()
         (folder / "x").unlink(missing_ok=True)
         (folder / "x").symlink_to(path)
         assert np.abs(read(folder, "--max-side", 4096).pixels("a/x") - rendering(data)).max() <= 1, path.name

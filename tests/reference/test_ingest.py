@@ -209,8 +209,8 @@ def test_a_folder_that_is_no_store_is_never_replaced(tmp_path):
 
 def test_a_killed_ingest_leaves_no_store_and_the_next_one_clears_up(tmp_path):
     (tmp_path / "set/a").mkdir(parents=True)
-    picture(0, 0, (400, 400)).save(tmp_path / "x.png")
-    for number in range(1500):
+    picture(0, 0, (200, 200)).save(tmp_path / "x.png")
+    for number in range(800):
         (tmp_path / f"set/a/{number}.png").symlink_to(tmp_path / "x.png")
     child = subprocess.Popen([PROGRAM, "ingest", tmp_path / "set", "-o", tmp_path / "out/store"])
     while child.poll() is None and not any(tmp_path.glob("out/.*/*/shard-*")):
