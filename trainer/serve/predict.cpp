@@ -1,3 +1,4 @@
+#include <ATen/Parallel.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/stack.h>
 
@@ -28,10 +29,16 @@ at::Tensor probabilities(const Inference& networks, const Request& request, int 
 }
 
 std::string run_networks(const Merged& merged, const Request& request, const Device& device) {
+  // Each core takes whole batches, so none waits for another within a layer.
+  at::set_num_threads(1);
   const Inference networks(merged.graph(), to_weights(merged.weights()), device);
-  std::vector<at::Tensor> parts;
-  for (int first = 0; first < request.images; first += networks.batch())
-    parts.push_back(probabilities(networks, request, first, device));
+  std::vector<at::Tensor> parts((request.images + networks.batch() - 1) / networks.batch());
+  const auto run_batch = [&](size_t part) {
+    at::init_num_threads();
+    parts[part] = probabilities(networks, request, static_cast<int>(part) * networks.batch(), device);
+  };
+  parallel_for(parts.size(), run_batch, device.place.is_cpu() ? available_cores() : 1);
+  at::set_num_threads(available_cores());
   return bytes_of_tensor(at::cat(parts, 1));
 }
 
