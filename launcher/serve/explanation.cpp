@@ -78,6 +78,8 @@ fs::path write_overlay(const data::ImageFile& file, int max_side, const Heat& he
 }  // namespace
 
 std::string explain(const Trained& trained, ImageFiles& images, const ExplainOptions& options) {
+  if (fs::exists(options.output) && !fs::is_directory(options.output))
+    throw InputError(options.output + " is not a folder");
   const std::vector<Part> networks = networks_of(trained);
   const std::vector<std::string>& names = trained.classes();
   const std::optional<int> wanted = class_named(options.class_name, names);

@@ -97,7 +97,7 @@ class Images:
         files = sorted(folder.glob("*/*.png"))
         grey = [Image.open(file).convert("L").resize(size[::-1], Image.Resampling.BILINEAR) for file in files]
         self.classes = np.unique([file.parent.name for file in files], return_inverse=True)[1]
-        self.pixels = torch.from_numpy(np.stack(grey)).unsqueeze(1).to(device)
+        self.pixels = torch.from_numpy(np.array(grey)).unsqueeze(1).to(device)
         self.labels = torch.from_numpy(self.classes).to(device)
 
     def folds(self) -> Iterator[Fold]:
