@@ -2,32 +2,17 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
-#include <malloc.h>
-
-#include <climits>
-#include <cstdlib>
 
 #include "base/error.h"
 #include "base/parallel.h"
 #include "trainer/cuda/cuda.h"
+#include "trainer/engine/host_memory.h"
 #include "trainer/model/processor.h"
 
 namespace consilium::trainer {
-namespace {
-
-/// A step frees and asks again for the same large blocks. Keeping them, on huge pages, saves a page fault
-/// for every 4 KiB of every activation.
-void keep_freed_memory() {
-  setenv("THP_MEM_ALLOC_ENABLE", "1", 0);
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, INT_MAX);
-  mallopt(M_TOP_PAD, 64 << 20);
-}
-
-}  // namespace
 
 Device open_device(const std::string& device, const std::string& precision, int threads, int local_rank) {
-  keep_freed_memory();
+  reuse_host_memory();
   // Before LibTorch's threads start, since they inherit it. Adam's moments of dead units decay to denormals.
   at::Context::setFlushDenormal(true);
   at::set_num_threads(threads > 0 ? threads : available_cores());

@@ -22,16 +22,17 @@ CONSILIUM_KERNEL void each_pack(int columns, Body&& body) {
 
 // The kernel comes by value so that the compiler knows that no store changes it.
 template <class T, class Kernel>
-__attribute__((flatten)) void map_typed(const Kernel kernel, int columns, int begin,
-                                        int end) {  // NOLINT(performance-unnecessary-value-param)
+__attribute__((flatten, noinline)) void map_typed(const Kernel kernel, int columns, int begin,
+                                                  int end) {  // NOLINT(performance-unnecessary-value-param)
   for (int row = begin; row < end; ++row) {
     each_pack(columns, [&](int column, auto lanes) { kernel.template at<T, lanes()>(row, column); });
   }
 }
 
 template <class T, class Kernel>
-__attribute__((flatten)) void sum_typed(const Kernel kernel, int columns, int begin, int end,
-                                        float* sums) {  // NOLINT(performance-unnecessary-value-param)
+__attribute__((flatten, noinline)) void sum_typed(
+    const Kernel kernel, int columns, int begin, int end,
+    float* sums) {  // NOLINT(performance-unnecessary-value-param)
   constexpr int rows_in_registers = 4;
   for (int block = begin; block < end; block += rows_in_registers) {
     each_pack(columns, [&](int column, auto lanes) {
