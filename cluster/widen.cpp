@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cmath>
 
+#include "base/random.h"
 #include "cluster/schedule.h"
 
 namespace consilium::cluster {
@@ -50,26 +52,80 @@ bool shorten(std::vector<Task>& tasks, const std::vector<int>& chain, int worker
   return true;
 }
 
+/// What a plan is judged by. The work that replicas add counts a little, so that needless ones are dropped.
+double cost_of(const std::vector<Task>& tasks, int workers) {
+  return simulate(tasks, workers) + load_of(tasks, workers).work / 10;
+}
+
+/// The best of the plans met while widening the longest path step by step.
+std::vector<Task> along_longest_paths(std::vector<Task> trial, int workers) {
+  std::vector<Task> best = trial;
+  Load load = load_of(trial, workers);
+  double least = cost_of(trial, workers), tried_path = load.path;
+  for (bool more = true; more;) {
+    more = load.path > load.work / 4 && shorten(trial, load.chain, workers);
+    load = load_of(trial, workers);
+    if (more && load.path > tried_path * worthwhile) continue;
+    tried_path = load.path;
+    if (const double cost = cost_of(trial, workers); cost < least) {
+      least = cost;
+      best = trial;
+    }
+  }
+  return best;
+}
+
+/// Gives one task another width, and with it some or all of those like it, such as its other folds.
+void vary(std::vector<Task>& trial, const std::vector<Task>& given, const std::vector<int>& free, int workers,
+          Key key) {
+  const Task& chosen = given[free[key.with("task").below(free.size())]];
+  const int most = std::min(chosen.max_width, workers);
+  const int width = chosen.width + key.with("width").below(most - chosen.width + 1);
+  const double company = key.with("company").uniform() * 2;
+  for (const int index : free) {
+    const Task& task = given[index];
+    const bool alike = std::abs(task.seconds - chosen.seconds) <= 0.02 * chosen.seconds;
+    if (&task == &chosen || (alike && key.with(index).uniform() < company))
+      trial[index].width = std::clamp(width, task.width, std::min(task.max_width, workers));
+  }
+}
+
+/// Short paths are not enough: groups must also pack well. That has no formula, so this anneals, with keyed
+/// draws and a bounded effort.
+std::vector<Task> packed(std::vector<Task> best, const std::vector<Task>& given, int workers) {
+  std::vector<int> free;
+  for (int i = 0; i < given.size(); ++i) {
+    if (std::min(given[i].max_width, workers) > given[i].width) free.push_back(i);
+  }
+  const int steps = std::min(100 * free.size(), 400'000 / given.size());
+  std::vector<Task> current = best;
+  double least = cost_of(best, workers), present = least;
+  for (int step = 0; step < steps; ++step) {
+    std::vector<Task> trial = current;
+    vary(trial, given, free, workers, Key(step));
+    const double cost = cost_of(trial, workers);
+    if (cost > present * (1 + 0.01 * (steps - step) / steps)) continue;
+    current = std::move(trial);
+    present = cost;
+    if (cost < least) best = current;
+    least = std::min(least, cost);
+  }
+  return best;
+}
+
 }  // namespace
 
 void widen(std::vector<Task>& tasks, int workers) {
   if (tasks.empty()) return;
-  std::vector<Task> trial = tasks;
-  for (Task& task : trial) task.done = false;
-  Load load = load_of(trial, workers);
-  if (load.path <= load.work) return;
-
-  double best = simulate(trial, workers), simulated_path = load.path;
-  for (bool more = true; more;) {
-    more = load.path > load.work / 4 && shorten(trial, load.chain, workers);
-    load = load_of(trial, workers);
-    if (more && load.path > simulated_path * worthwhile) continue;
-    simulated_path = load.path;
-    const double seconds = simulate(trial, workers);
-    if (seconds > best * worthwhile) continue;
-    best = seconds;
-    for (size_t i = 0; i < tasks.size(); ++i) tasks[i].width = trial[i].width;
+  std::vector<Task> given = tasks;
+  for (Task& task : given) {
+    task.name.clear();  // Cheaper to copy.
+    task.done = false;
   }
+  if (const Load load = load_of(given, workers); load.path <= load.work) return;
+  const std::vector<Task> best = packed(along_longest_paths(given, workers), given, workers);
+  if (simulate(best, workers) > simulate(given, workers) * worthwhile) return;
+  for (size_t i = 0; i < tasks.size(); ++i) tasks[i].width = best[i].width;
 }
 
 }  // namespace consilium::cluster

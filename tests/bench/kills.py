@@ -29,7 +29,9 @@ def main() -> None:
             if (run / "predictions.csv").read_bytes() != expected:
                 raise SystemExit(f"seed {seed}: the predictions differ after killing {victim}")
             kills[victim] += 1
-    measure.print_table(["Killed", "Rounds, all identical"], [[who, str(n)] for who, n in sorted(kills.items())])
+    measure.print_table(
+        ["Killed", "Rounds, all identical"], [[who, str(n)] for who, n in sorted(kills.items())]
+    )
 
 
 if __name__ == "__main__":

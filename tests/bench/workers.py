@@ -53,21 +53,29 @@ def waiting(folder: Path, workers: int) -> list[list[str]]:
         job.process.terminate()
         job.finish(jobs.STOPPED)
     roles = {"coordinating, and waiting in a sum": 0, "waiting in a sum": 1, "waiting for a task": 3}
-    return [[f"One of {workers} ranks, {role}", f"{used[rank]:.1%} of a core"] for role, rank in roles.items()]
+    return [
+        [f"One of {workers} ranks, {role}", f"{used[rank]:.1%} of a core"] for role, rank in roles.items()
+    ]
 
 
 def coordination(folder: Path) -> list[list[str]]:
     rows = []
     for workers in (1, 2):
-        empty = [measure.timed(*jobs.toy_command(folder / f"empty{workers}{n}", [{}], workers)) for n in range(5)]
-        rows.append([f"Start and end of {workers} without LibTorch", f"{min(m.seconds for m in empty):.2f} s"])
+        empty = [
+            measure.timed(*jobs.toy_command(folder / f"empty{workers}{n}", [{}], workers)) for n in range(5)
+        ]
+        rows.append(
+            [f"Start and end of {workers} without LibTorch", f"{min(m.seconds for m in empty):.2f} s"]
+        )
     run = folder / "chain"
     chain = [{"width": 2, "needs": [n - 1] if n else []} for n in range(200)]
     measure.timed(*jobs.toy_command(run, [*chain, {"does": "timed sums", "width": 2, "needs": [199]}], 2))
     task = statistics.mean(event["seconds"] for event in jobs.events(run, "task_end")[:-2])
     rows.append(["An empty task on two ranks", f"{task * 1e3:.1f} ms"])
     sums = [event for event in jobs.events(run, "sum") if event["rank"] == 0]
-    return rows + [[f"Sum of {e['floats']:,} floats on two ranks", f"{e['seconds'] * 1e6:,.0f} µs"] for e in sums]
+    return rows + [
+        [f"Sum of {e['floats']:,} floats on two ranks", f"{e['seconds'] * 1e6:,.0f} µs"] for e in sums
+    ]
 
 
 def main() -> None:

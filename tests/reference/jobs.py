@@ -186,4 +186,6 @@ def small_disk(folder: Path, size: str) -> Iterator[Callable[[str], object]]:
 
 def can_mount() -> bool:
     """Also whether this process may make a network namespace."""
-    return os.geteuid() == 0 and support.run("unshare", "--mount", "--net", "true", status=None).returncode == 0
+    return (
+        os.geteuid() == 0 and support.run("unshare", "--mount", "--net", "true", status=None).returncode == 0
+    )

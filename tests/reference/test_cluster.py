@@ -59,7 +59,9 @@ def test_ranks_get_cores_of_their_own(folder):
     with Job(*toy_command(folder, [ENDLESS], 2)) as job:
         job.until(lambda: events(folder, "task_start"))
         cores = len(os.sched_getaffinity(0))
-        job.until(lambda: [len(rank.cpu_affinity()) for rank in job.ranks().values()] == [max(1, cores // 2)] * 2)
+        job.until(
+            lambda: [len(rank.cpu_affinity()) for rank in job.ranks().values()] == [max(1, cores // 2)] * 2
+        )
         assert len({tuple(rank.cpu_affinity()) for rank in job.ranks().values()}) == min(2, cores)
 
 

@@ -29,6 +29,7 @@ def slurm(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slurm")
     support.run(SCRIPT, "start", folder)
     env = {"SLURM_CONF": str(folder / "slurm.conf"), jobs.MARK: uuid.uuid4().hex}
+    env |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
 
     def call(*words, status=0):
         return support.run(*words, env=env, status=status)
@@ -40,6 +41,10 @@ def slurm(tmp_path_factory):
         words = call("scontrol", "show", "job", job).stdout.split()
         return dict(word.split("=", 1) for word in words if "=" in word)
 
+    def await_epoch(job, run):
+        wait_until(lambda: events(run, "epoch") or show(job)["JobState"] == "FAILED", pause=0.05)
+        assert events(run, "epoch"), (run / f"slurm-{job}.out").read_text()
+
     def end_of(job):
         """Skips the two minutes that a requeued job is held back, and returns how the job ends."""
 
@@ -49,16 +54,25 @@ def slurm(tmp_path_factory):
                 call("scontrol", "update", f"JobId={job}", "StartTime=now", status=None)
             return shown["JobState"] not in ("PENDING", "RUNNING", "COMPLETING") and shown
 
-        shown = wait_until(ended, 400, pause=0.5)
+        shown = wait_until(ended, 240, pause=0.5)
         wait_until(lambda: not jobs.marked_processes(env[jobs.MARK]), 30)
         return shown["JobState"], int(shown["Restarts"])
 
-    yield SimpleNamespace(call=call, submit=submit, end_of=end_of)
+    yield SimpleNamespace(call=call, submit=submit, await_epoch=await_epoch, end_of=end_of)
     support.run(SCRIPT, "stop", folder)
 
 
 def test_a_dry_run_prints_the_script_and_changes_nothing(study, tmp_path):
-    words = ["-o", tmp_path / "run", "--nodes", 3, "--gpus-per-node=4", "--set", "train.epochs=2", "--dry-run"]
+    words = [
+        "-o",
+        tmp_path / "run",
+        "--nodes",
+        3,
+        "--gpus-per-node=4",
+        "--set",
+        "train.epochs=2",
+        "--dry-run",
+    ]
     script = support.consilium("submit", *study, *words, "--", "--time=2:00", "-p", "long").stdout
     for option in ("--nodes=3", "--ntasks-per-node=4", "--gpus-per-node=4", "--time=2:00", "-p long"):
         assert f"\n#SBATCH {option}\n" in script
@@ -68,7 +82,9 @@ def test_a_dry_run_prints_the_script_and_changes_nothing(study, tmp_path):
 
 
 def test_a_bad_study_is_refused_on_the_login_node(study, tmp_path):
-    done = support.consilium("submit", *study, "-o", tmp_path, "--set", "train.epoch=2", "--dry-run", status=2)
+    done = support.consilium(
+        "submit", *study, "-o", tmp_path, "--set", "train.epoch=2", "--dry-run", status=2
+    )
     assert "epochs" in done.stderr and done.stdout == ""
 
 
@@ -76,9 +92,9 @@ def test_a_bad_study_is_refused_on_the_login_node(study, tmp_path):
 @pytest.mark.slurm
 @pytest.mark.parametrize(("launcher", "signalled"), [("srun", []), ("mpirun", ["--batch"])])
 def test_submit_signal_requeue_finish(slurm, study, undisturbed, tmp_path, launcher, signalled):
-    run = tmp_path / "it's 100% \"odd\" $run"
+    run = tmp_path / 'it\'s 100% "odd" $run'
     job = slurm.submit(*study, "-o", run, "--nodes", 2, "--launcher", launcher, "--", "--time=30")
-    wait_until(lambda: events(run, "epoch"))
+    slurm.await_epoch(job, run)
     slurm.call("scancel", "--signal=USR1", *signalled, job)
     assert slurm.end_of(job) == ("COMPLETED", 1), (run / f"slurm-{job}.out").read_text()
     assert [event["outcome"] for event in events(run, "end")] == ["stopped", "done"]
@@ -91,7 +107,7 @@ def test_submit_signal_requeue_finish(slurm, study, undisturbed, tmp_path, launc
 @pytest.mark.slurm
 def test_a_cancelled_job_checkpoints_and_stays_cancelled(slurm, study, tmp_path):
     job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--set", "train.epochs=5000")
-    wait_until(lambda: events(tmp_path, "epoch"))
+    slurm.await_epoch(job, tmp_path)
     assert f"Slurm job {job}: RUNNING" in slurm.call(support.PROGRAM, "status", tmp_path).stdout
     slurm.call("scancel", job)
     assert slurm.end_of(job) == ("CANCELLED", 0)

@@ -26,7 +26,7 @@ void allow_replicas(cluster::Task& task, const Fit& fit, const FitCost& cost, co
   task.serial = cost.serial * cost.seconds / task.seconds;
   if (recipe.replicas > 0) {
     task.width = task.max_width = std::min(recipe.replicas, hardware.workers);
-  } else if (cost.seconds > least_seconds) {
+  } else if (task.seconds > least_seconds) {
     task.max_width = std::clamp(recipe.batch / least_batch, 1, hardware.workers);
   }
 }

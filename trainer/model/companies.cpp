@@ -70,7 +70,10 @@ std::vector<std::vector<int>> form_companies(const Costed& costed, const Resourc
       bytes += costed.fits[fit].memory_bytes;
     }
     // With several workers, companies of a quarter of a worker's share leave the scheduler room to even out.
-    const double for_workers = hardware.workers == 1 ? 1 : seconds / worker_seconds * (hardware.gpu ? 4 : 1);
+    // A few CPU workers even out by slices, and would run such companies in turn, each with its own frozen
+    // pass.
+    const int grain = hardware.gpu || hardware.workers > 16 ? 4 : 1;
+    const double for_workers = hardware.workers == 1 ? 1 : seconds / worker_seconds * grain;
     const double for_memory =
         hardware.gpu && resources.members_per_gpu > 0 ? 1 : bytes / (0.6 * hardware.memory_bytes);
     const size_t count = std::clamp<size_t>(
