@@ -13,15 +13,6 @@ namespace {
 
 constexpr uint64_t max_file_bytes = uint64_t{1} << 30;
 
-Decoded decode_whole(std::string_view bytes) {
-  if (bytes.empty()) throw InputError("is empty");
-  const Format format = format_of(bytes);
-  if (format == Format::dicom) return decode_dicom(bytes);
-  const Header header = read_header(format, bytes);
-  check_size(header.height, header.width);
-  return {decode_raster(format, header, bytes)};
-}
-
 std::string read_bytes(const fs::path& path) {
   try {
     const File file(path, O_RDONLY);
@@ -37,7 +28,13 @@ std::string read_bytes(const fs::path& path) {
 }  // namespace
 
 Decoded decode(std::string_view bytes, int max_side) {
-  Decoded decoded = decode_whole(bytes);
+  if (bytes.empty()) throw InputError("is empty");
+  if (const Format format = format_of(bytes); format != Format::dicom) {
+    const Header header = read_header(format, bytes);
+    check_size(header.height, header.width);
+    return {decode_raster(format, header, bytes, max_side)};
+  }
+  Decoded decoded = decode_dicom(bytes);
   decoded.image = limit_side(std::move(decoded.image), max_side);
   return decoded;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/files.h"
@@ -21,6 +22,8 @@ struct Image {
 Image resize(const Image& image, int height, int width);
 /// Shrinks until no side exceeds `max_side`, keeping the shape. Never enlarges.
 Image limit_side(Image image, int max_side);
+/// The height and width that limit_side() gives.
+std::pair<int, int> limited_size(int height, int width, int max_side);
 
 /// Equal for images of equal size and pixels.
 std::string pixel_digest(const Image& image);

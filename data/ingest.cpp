@@ -108,6 +108,13 @@ std::vector<std::pair<int, int>> find_copies(const std::vector<Entry>& entries, 
   return pairs;
 }
 
+// A damaged store has none, and so is made again.
+std::string stored_stamp(const fs::path& folder) try {
+  return read_index(folder).stamp;
+} catch (const InputError&) {
+  return "";
+}
+
 InputError nothing_left(const std::vector<LeftOut>& left_out) {
   std::map<std::string, std::pair<int, const LeftOut*>> reasons;
   for (const LeftOut& item : left_out) ++reasons.try_emplace(item.reason, 0, &item).first->second.first;
@@ -144,7 +151,8 @@ Store ingest(const std::vector<fs::path>& sources, const IngestOptions& options,
 
 bool is_up_to_date(const std::vector<fs::path>& sources, const IngestOptions& options,
                    const fs::path& folder) {
-  return is_store(folder) && read_index(folder).stamp == stamp_of(open_sources(sources), options);
+  const std::string stamp = is_store(folder) ? stored_stamp(folder) : "";
+  return !stamp.empty() && stamp == stamp_of(open_sources(sources), options);
 }
 
 Store open_or_ingest(const fs::path& data, const IngestOptions& options, const fs::path& cache) {

@@ -82,13 +82,18 @@ Image resize(const Image& image, int height, int width) {
   return result;
 }
 
-Image limit_side(Image image, int max_side) {
-  const int64_t longest = std::max(image.height, image.width);
-  if (longest <= max_side) return image;
+std::pair<int, int> limited_size(int height, int width, int max_side) {
+  const int64_t longest = std::max({height, width, max_side});
   const auto scaled = [&](int64_t side) {
     return std::max<int>(1, (side * max_side + longest / 2) / longest);
   };
-  return resize(image, scaled(image.height), scaled(image.width));
+  return {scaled(height), scaled(width)};
+}
+
+Image limit_side(Image image, int max_side) {
+  if (std::max(image.height, image.width) <= max_side) return image;
+  const auto [height, width] = limited_size(image.height, image.width, max_side);
+  return resize(image, height, width);
 }
 
 }  // namespace consilium::data

@@ -171,7 +171,8 @@ Splits split_as_suits(const Pool& pool) {
   const size_t trained = pool.where([](const Sample& sample) { return sample.split == "train"; }).size();
   const size_t given = pool.where([](const Sample& sample) { return !sample.split.empty(); }).size();
   const bool has_both_sides = trained > 0 && trained < given;
-  if (has_both_sides && given == pool.rows.size()) return split_as_given(pool);
+  // A few blank cells must not put a given test set into training.
+  if (has_both_sides && 10 * given >= 9 * pool.rows.size()) return split_as_given(pool);
   Splits splits = split_by_folds(pool);
   if (has_both_sides)
     splits.notes.push_back(std::format(

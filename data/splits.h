@@ -14,7 +14,7 @@ namespace consilium::data {
 struct SplitOptions {
   uint64_t seed = 1;
   /// "folds": stratified, by the three numbers below. "given": one fold, as the data came. "source": each
-  /// source is the test set once. "auto": "given" if every sample came with a split, else "folds".
+  /// source is the test set once. "auto": "given" if nine in ten samples came with a split, else "folds".
   std::string by = "auto";
   int folds = 5;             ///< 1: a single split, whose test share is 0.2 unless `test` sets it.
   double test = 0;           ///< Share held out before the folds.

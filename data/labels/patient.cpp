@@ -10,9 +10,6 @@
 namespace consilium::data {
 namespace {
 
-// A numbered folder with more images than this is a batch or a year.
-constexpr int most_images_of_a_patient = 100;
-
 void apply_pattern(std::vector<Entry>& entries, const std::string& pattern) try {
   const std::regex expression(pattern);
   bool matched = false;
@@ -46,12 +43,13 @@ void guess(std::vector<Entry>& entries) {
   std::unordered_map<std::string_view, int> images;
   for (const Entry& entry : entries)
     for (const std::string_view folder : folders_above(entry.sample.id)) ++images[folder];
+  // A numbered folder with more images than this is a batch, a class or a year.
+  const size_t most_images = std::clamp<size_t>(entries.size() / 8, 4, 100);
   const auto patient_of = [&](const Entry& entry) -> std::string {
     if (std::smatch match; std::regex_search(entry.sample.id, match, named)) return match.str(1);
     for (const std::string_view folder : folders_above(entry.sample.id)) {
       std::string name(folder.substr(folder.rfind('/') + 1));
-      if (images[folder] > most_images_of_a_patient || name == entry.label || name == entry.sample.source)
-        continue;
+      if (images[folder] > most_images || name == entry.label || name == entry.sample.source) continue;
       if (std::regex_match(name, numbered)) return name;
     }
     return "";
@@ -75,7 +73,10 @@ std::string patient_hash(std::string_view source, std::string_view id) {
 }
 
 void patients_from_paths(std::vector<Entry>& entries, const std::string& pattern) {
-  pattern.empty() ? guess(entries) : apply_pattern(entries, pattern);
+  if (pattern.empty())
+    guess(entries);
+  else if (pattern != "none")
+    apply_pattern(entries, pattern);
 }
 
 }  // namespace consilium::data

@@ -110,7 +110,9 @@ def scale(scratch: Path, most: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path, help="class folders to use in place of generated ones")
+    parser.add_argument(
+        "folders", nargs="*", type=Path, help="class folders to use in place of generated ones"
+    )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=int, metavar="IMAGES", help="such as 100000")
     parser.add_argument("--pillow", type=Path, metavar="OUTPUT", help="only run the pool, on one folder")

@@ -109,6 +109,8 @@ TEST(Splits, AGivenSplitIsUsedAndRepairedOnItsTrainingSide) {
   EXPECT_EQ(fold.train.size() + fold.validation.size(), 51);
   expect_no_leak(samples, fold);
   EXPECT_THAT(splits.notes, Contains(HasSubstr("1 images were dropped")));
+  samples[2].split = "";
+  EXPECT_EQ(make_splits(samples, classes, {}).folds[0].test, fold.test);
   EXPECT_EQ(make_splits(samples, classes, {.by = "folds"}).folds.size(), 5);
 }
 

@@ -35,7 +35,9 @@ def assert_finds_copies(tmp_path, originals):
 
 def textured(seed):
     random = np.random.default_rng(seed)
-    layers = [strength * random.standard_normal((cells, cells)) for cells, strength in ((5, 25), (20, 9), (70, 4))]
+    layers = [
+        strength * random.standard_normal((cells, cells)) for cells, strength in ((5, 25), (20, 9), (70, 4))
+    ]
     pixels = 128 + sum(np.asarray(Image.fromarray(layer).resize((256, 256))) for layer in layers)
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
@@ -49,10 +51,14 @@ def test_a_shared_drawing_or_caption_makes_no_copies(tmp_path, side):
     (tmp_path / "set/a").mkdir(parents=True)
     random = np.random.default_rng(0)
     y, x = np.mgrid[0:side, 0:side] / side
-    drawing = 90 + 60 * (np.hypot(x - 0.3, y - 0.5) < 0.17) + 50 * (np.abs(x - 0.7) < 0.1) + 30 * np.sin(7 * y)
+    drawing = (
+        90 + 60 * (np.hypot(x - 0.3, y - 0.5) < 0.17) + 50 * (np.abs(x - 0.7) < 0.1) + 30 * np.sin(7 * y)
+    )
     for number in range(20):
         noisy = drawing + random.normal(0, 8, drawing.shape)
-        captioned = np.where(y < 0.3, textured(99).resize((side, side)), textured(number).resize((side, side)))
+        captioned = np.where(
+            y < 0.3, textured(99).resize((side, side)), textured(number).resize((side, side))
+        )
         Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(tmp_path / f"set/a/drawing-{number}.png")
         Image.fromarray(captioned).save(tmp_path / f"set/a/caption-{number}.png")
     assert ingest(tmp_path / "store", tmp_path / "set").groups() == []
@@ -75,7 +81,9 @@ def test_the_leaks_of_a_published_split_are_found(tmp_path):
 def test_copies_between_published_sets_are_found(tmp_path):
     shutil.copytree(DATA / "hannover/png", tmp_path / "hannover/COVID")
     shutil.copytree(DATA / "crops", tmp_path / "crops/COVID")
-    groups = ingest(tmp_path / "store", DATA / "radiography", tmp_path / "hannover", tmp_path / "crops").groups()
+    groups = ingest(
+        tmp_path / "store", DATA / "radiography", tmp_path / "hannover", tmp_path / "crops"
+    ).groups()
     assert {"hannover/COVID/bb0e626a.png", "radiography/COVID/COVID-1642.png"} in groups
     assert sum({name.split("/")[0] for name in group} == {"hannover", "radiography"} for group in groups) >= 7
     for number in range(1, 8):

@@ -41,7 +41,9 @@ def assert_pixels(store, expected, tolerance=1):
 
 def test_deep_images_are_stretched_over_their_own_range(folder):
     expected = {}
-    for seed, (name, kind) in enumerate([("x.png", "<u2"), ("y.tif", "<u2"), ("z.tif", ">u2"), ("f.tif", "f4")]):
+    for seed, (name, kind) in enumerate(
+        [("x.png", "<u2"), ("y.tif", "<u2"), ("z.tif", ">u2"), ("f.tif", "f4")]
+    ):
         values = (grey(seed).astype(int) * 13 + 300).astype(kind)
         Image.fromarray(values).save(folder / name)
         expected[name] = stretched(values)
@@ -91,7 +93,18 @@ def test_files_are_read_by_content_and_upright(folder):
 def test_large_images_keep_their_shape_and_are_averaged(folder):
     values = np.random.default_rng(0).integers(0, 256, (120, 300), np.uint8)
     Image.fromarray(values).save(folder / "x.png")
-    assert_pixels(read(folder, "--max-side", 100), {"x.png": values.reshape(40, 3, 100, 3).mean((1, 3))}, 0.55)
+    assert_pixels(
+        read(folder, "--max-side", 100), {"x.png": values.reshape(40, 3, 100, 3).mean((1, 3))}, 0.55
+    )
+
+
+@pytest.mark.parametrize("max_side", [30, 60, 120, 240])
+def test_large_jpeg_files_shrink_upright(folder, max_side):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(grey(0, (320, 480))).save(folder / "x.jpg", exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(folder / "x.jpg"))
+    assert_pixels(read(folder, "--max-side", max_side), {"x.jpg": upright.reduce(480 // max_side)}, 2)
 
 
 def dicom(values, bits=12, **attributes):
@@ -146,7 +159,9 @@ def test_dicom_is_rendered_as_pydicom_does(folder):
     expected = {}
     for seed, attributes in enumerate(cases):
         values = grey(seed).astype(np.int16) * 15 - 1800
-        data = dicom(values if attributes.pop("signed", False) else (values + 1800).astype("u2"), **attributes)
+        data = dicom(
+            values if attributes.pop("signed", False) else (values + 1800).astype("u2"), **attributes
+        )
         data.save_as(folder / f"IM{seed}", enforce_file_format=True)
         expected[f"IM{seed}"] = rendering(data)
     assert_pixels(read(folder), expected)
@@ -168,7 +183,15 @@ def encapsulated(values, bits, syntax, kind, **options):
 
 
 def test_dicom_is_read_in_every_transfer_syntax(folder, tmp_path):
-    tools = ["dcmconv +ti", "dcmconv +tb", "dcmconv +td", "dcmconv +ti -F", "dcmcrle", "dcmcjpeg +e1", "dcmcjpls"]
+    tools = [
+        "dcmconv +ti",
+        "dcmconv +tb",
+        "dcmconv +td",
+        "dcmconv +ti -F",
+        "dcmcrle",
+        "dcmcjpeg +e1",
+        "dcmcjpls",
+    ]
     expected = {}
     for seed, tool in enumerate(tools):
         data = dicom(grey(seed).astype(np.uint16) * 15, WindowCenter=1500, WindowWidth=2500)
@@ -177,7 +200,9 @@ def test_dicom_is_read_in_every_transfer_syntax(folder, tmp_path):
         expected[tool] = rendering(data)
     wrapped = {
         "jpeg": encapsulated(grey(20), 8, pydicom.uid.JPEGBaseline8Bit, "JPEG"),
-        "j2k": encapsulated(grey(21).astype("u2") * 99, 16, pydicom.uid.JPEG2000Lossless, "JPEG2000", no_jp2=True),
+        "j2k": encapsulated(
+            grey(21).astype("u2") * 99, 16, pydicom.uid.JPEG2000Lossless, "JPEG2000", no_jp2=True
+        ),
         "jp2": encapsulated(grey(22), 8, pydicom.uid.JPEG2000, "JPEG2000", irreversible=True),
     }
     for name, data in wrapped.items():
@@ -189,7 +214,9 @@ def test_dicom_is_read_in_every_transfer_syntax(folder, tmp_path):
 def test_dicom_gives_patient_and_view_and_nothing_that_identifies(folder):
     for seed, (patient, view) in enumerate([("MRN-77123", "PA"), ("MRN-77123", "AP"), ("MRN-88456", "PA")]):
         person = {"PatientID": patient, "PatientName": "Surname^Given", "PatientBirthDate": "19570304"}
-        dicom(grey(seed), 8, ViewPosition=view, **person).save_as(folder / f"{seed}.dcm", enforce_file_format=True)
+        dicom(grey(seed), 8, ViewPosition=view, **person).save_as(
+            folder / f"{seed}.dcm", enforce_file_format=True
+        )
     store = read(folder)
     assert store.groups() == [{"a/0.dcm", "a/1.dcm"}]
     assert list(store.field("view").values()) == ["PA", "AP", "PA"]
@@ -214,9 +241,15 @@ def test_every_bad_file_is_named_and_skipped_only_on_request(folder, tmp_path):
     image.save(folder / "stack.tif", save_all=True, append_images=[image])
     dicom(np.stack([grey(2), grey(3)]), 8).save_as(folder / "film.dcm", enforce_file_format=True)
     heading = b"IHDR" + struct.pack(">IIBBBBB", 40000, 40000, 8, 0, 0, 0, 0)
-    (folder / "vast.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\r" + heading + struct.pack(">I", zlib.crc32(heading)))
+    (folder / "vast.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n\0\0\0\r" + heading + struct.pack(">I", zlib.crc32(heading))
+    )
     causes |= {"empty.png": "is empty", "page.jpg": "is not a PNG", "gone.png": "cannot be read"}
-    causes |= {"stack.tif": "has several pages", "film.dcm": "has 2 frames", "vast.png": "has 40000 x 40000 pixels"}
+    causes |= {
+        "stack.tif": "has several pages",
+        "film.dcm": "has 2 frames",
+        "vast.png": "has 40000 x 40000 pixels",
+    }
 
     message = refusal(tmp_path / "store", folder.parent)
     assert [name for name, cause in causes.items() if f"a/{name} {cause}" not in message] == []
@@ -230,7 +263,11 @@ def test_real_dicom_files_match_pydicom(folder, tmp_path):
     samples = DATA / "formats/dicom"
     # pydicom needs plug-ins for these codecs. Two files have a lossless twin, and DCMTK unpacks the third.
     run("dcmdjpeg", samples / "RG3_JPLY", tmp_path / "unpacked")
-    twins = {"RG3_JLSL": samples / "RG3_RLE", "RG3_JPLL": samples / "RG3_RLE", "RG3_JPLY": tmp_path / "unpacked"}
+    twins = {
+        "RG3_JLSL": samples / "RG3_RLE",
+        "RG3_JPLL": samples / "RG3_RLE",
+        "RG3_JPLY": tmp_path / "unpacked",
+    }
     for path in sorted(set(samples.iterdir()) - {samples / "emri_small.dcm"}):
         data = pydicom.dcmread(twins.get(path.name, path), force=True)
         if "TransferSyntaxUID" not in data.file_meta:

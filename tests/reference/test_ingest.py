@@ -28,7 +28,9 @@ def write(folder, *names):
 
 def labelled(tmp_path, names, table, *options, reader=ingest):
     (tmp_path / "labels.csv").write_bytes(table if isinstance(table, bytes) else table.encode())
-    return reader(tmp_path / "store", write(tmp_path / "set", *names), "--labels", tmp_path / "labels.csv", *options)
+    return reader(
+        tmp_path / "store", write(tmp_path / "set", *names), "--labels", tmp_path / "labels.csv", *options
+    )
 
 
 def test_litter_and_masks_are_no_samples_and_no_classes(tmp_path):
@@ -48,7 +50,13 @@ def test_litter_and_masks_are_no_samples_and_no_classes(tmp_path):
 
 
 def test_split_folders_are_the_split_and_spellings_merge(tmp_path):
-    names = ["x/train/covid/1.png", "x/train/covid/2.png", "x/train/b/1.png", "x/Val/COVID /1.png", "x/test/b/1.png"]
+    names = [
+        "x/train/covid/1.png",
+        "x/train/covid/2.png",
+        "x/train/b/1.png",
+        "x/Val/COVID /1.png",
+        "x/test/b/1.png",
+    ]
     store = ingest(tmp_path / "store", write(tmp_path / "set", *names))
     assert store.classes == ["b", "covid"]
     assert [store.samples[name]["split"] for name in names] == ["train"] * 3 + ["validation", "test"]
@@ -57,7 +65,11 @@ def test_split_folders_are_the_split_and_spellings_merge(tmp_path):
 def test_split_folders_named_one_by_one_are_one_set(tmp_path):
     folder = write(tmp_path / "set", "train/a/patient1.png", "train/a/patient2.png", "test/a/patient1.png")
     (leak,) = ingest(tmp_path / "store", folder / "train", folder / "test").audit()["leaks"]
-    assert (leak["dropped"], leak["kept"], leak["cause"]) == ("train/a/patient1.png", "test/a/patient1.png", "patient")
+    assert (leak["dropped"], leak["kept"], leak["cause"]) == (
+        "train/a/patient1.png",
+        "test/a/patient1.png",
+        "patient",
+    )
 
 
 def test_awkward_names_stay_intact(tmp_path):
@@ -121,11 +133,16 @@ def test_rules_define_classes_by_a_column_for_each_finding(tmp_path):
 
 
 def test_options_name_map_filter_and_keep_columns(tmp_path):
-    table = "pic,dx,who,Gender,proj,part\n1,viral,p,F,pa,train\n2,germ,p,M,AP,val\n3,x,q,F,PA,test\n4,ok,r,F,L,test\n"
-    options = "--image-column pic --label-column dx --patient-column who --view-column proj --split-column part"
+    table = "pic,dx,who,Gender,proj,part\n1,viral,p,F,pa,train\n2,germ,p,M,AP,val\n"
+    table += "3,x,q,F,PA,test\n4,ok,r,F,L,test\n"
+    options = (
+        "--image-column pic --label-column dx --patient-column who --view-column proj --split-column part"
+    )
     options += " --map viral=sick --map GERM=sick --map x= --where proj=PA|AP --keep sex"
     store = labelled(tmp_path, [f"{n}.png" for n in range(1, 5)], table, *options.split())
-    fields = [[sample[name] for name in ("label", "view", "split", "columns")] for sample in store.samples.values()]
+    fields = [
+        [sample[name] for name in ("label", "view", "split", "columns")] for sample in store.samples.values()
+    ]
     assert fields == [["sick", "PA", "train", ["F"]], ["sick", "AP", "validation", ["M"]]]
     assert store.groups() == [{"1.png", "2.png"}]
 
@@ -141,14 +158,19 @@ def test_rows_match_by_path_and_folders_name_patients(tmp_path):
 def test_patients_come_from_numbered_folders_or_a_pattern(tmp_path):
     folder = write(tmp_path / "set", "1/P01/x.png", "2/P01/y.png", "1/P02/x.png", "1/k-1.png", "2/k-2.png")
     assert ingest(tmp_path / "store", folder).groups() == [{"1/P01/x.png", "2/P01/y.png"}]
-    assert ingest(tmp_path / "store", folder, "--patient-pattern", r"(\w)-\d").groups() == [{"1/k-1.png", "2/k-2.png"}]
+    assert ingest(tmp_path / "store", folder, "--patient-pattern", r"(\w)-\d").groups() == [
+        {"1/k-1.png", "2/k-2.png"}
+    ]
 
 
 def test_a_patient_id_belongs_to_its_source(tmp_path):
     table = "file,label,patient,hospital\n1,a,79,north\n2,a,79,North\n3,b,79,south\n"
     store = labelled(tmp_path, ["1.png", "2.png", "3.png"], table)
     assert store.groups() == [{"1.png", "2.png"}]
-    assert store.audit()["by_source"] == [{"name": "North", "counts": [2, 0]}, {"name": "south", "counts": [0, 1]}]
+    assert store.audit()["by_source"] == [
+        {"name": "North", "counts": [2, 0]},
+        {"name": "south", "counts": [0, 1]},
+    ]
     assert "The source alone gives the class of 100%" in store.output
 
 
@@ -176,7 +198,9 @@ def test_merged_stores_equal_their_folders_read_together(tmp_path):
     stores = [ingest(tmp_path / f"store-{folder.name}", folder).folder for folder in folders]
     merged = ingest(tmp_path / "merged", *stores)
     assert merged.digest == ingest(tmp_path / "together", *folders).digest
-    assert merged.groups() == [{f"{f.name}/a/patient79-1.png", f"{f.name}/b/patient79-2.png"} for f in folders]
+    assert merged.groups() == [
+        {f"{f.name}/a/patient79-1.png", f"{f.name}/b/patient79-2.png"} for f in folders
+    ]
 
 
 def test_stores_of_two_folders_with_one_name_stay_apart(tmp_path):
@@ -239,8 +263,10 @@ def test_the_manuals_h5py_example_reads_an_image(tmp_path, monkeypatch):
     assert np.array_equal(found["image"], Image.open("set/a/1.png"))
 
 
-CHEXPERT = [f"CheXpert-v1.0-small/train/patient0000{p}/study{s}/view1_frontal.jpg" for p, s in ("11", "12", "21")]
-#: For each command in the manual: its table in the published layout, the images, and the labels they must get.
+CHEXPERT = [
+    f"CheXpert-v1.0-small/train/patient0000{p}/study{s}/view1_frontal.jpg" for p, s in ("11", "12", "21")
+]
+#: For each command in the manual: a table in the published layout, and the label each image must get.
 PUBLIC_SETS = {
     "Data_Entry_2017.csv": (
         "Image Index,Finding Labels,Follow-up #,Patient ID,Patient Age,Patient Gender,View Position\n"
