@@ -1,6 +1,7 @@
 """Kills a study at seeded moments, many times, and checks that each resumes to the same predictions."""
 
 import argparse
+import itertools
 import shutil
 import tempfile
 from collections import Counter
@@ -23,7 +24,9 @@ def main() -> None:
         seconds = measure.timed(*command).seconds
         expected = (run / "predictions.csv").read_bytes()
         kills: Counter[str] = Counter()
-        for seed in range(options.seed, options.seed + options.rounds):
+        for seed in itertools.count(options.seed):
+            if kills.total() - kills["nobody"] == options.rounds:
+                break
             shutil.rmtree(run)
             victim = jobs.kill_and_resume(command, seed, seconds * 0.9)
             if (run / "predictions.csv").read_bytes() != expected:

@@ -85,7 +85,7 @@ def kill(processes: Sequence[psutil.Process]) -> None:
 
 
 class Job:
-    """A command in the background. Leaving its `with` block kills whatever is left of it."""
+    """A command in the background. Leaving its `with` block ends whatever is left of it."""
 
     def __init__(self, *command: object, env: Mapping[str, str] | None = None, terminal: int | None = None):
         self.mark = uuid.uuid4().hex
@@ -101,6 +101,9 @@ class Job:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(30)
         kill(self.processes())
         self.process.wait()
         self.output.close()
@@ -136,7 +139,7 @@ class Job:
 def toy_command(
     folder: Path, tasks: Sequence[Mapping[str, object]], workers: int, frozen_seconds: float = 120
 ) -> list[object]:
-    """Runs tests/cluster/toy_worker.cpp under the real launcher code. Tasks are named t0, t1... by default."""
+    """Runs tests/cluster/toy_worker.cpp under the real launcher code. Unnamed tasks become t0, t1..."""
     named = [{"name": f"t{number}", **task} for number, task in enumerate(tasks)]
     work = folder.with_suffix(".json")
     work.write_text(json.dumps({"folder": str(folder), "frozen_seconds": frozen_seconds, "tasks": named}))

@@ -1,7 +1,9 @@
 """Real studies that are killed, frozen, stopped or left without disk end as undisturbed ones do."""
 
+import shutil
 import signal
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import jobs
@@ -38,7 +40,10 @@ def test_a_finished_run_has_its_status_timeline_and_scalars(calm):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(jobs.VICTIMS)))
 def test_kill_9_at_a_random_moment_changes_no_byte(calm, tmp_path, seed):
-    jobs.kill_and_resume(calm.command(tmp_path, 2), seed, calm.seconds * 0.8)
+    seconds = calm.seconds
+    while jobs.kill_and_resume(calm.command(tmp_path, 2), seed, seconds) == "nobody":
+        shutil.rmtree(tmp_path)
+        seconds /= 2
     assert predictions(tmp_path) == calm.predictions
     assert list(tmp_path.rglob("*.part")) == []
 
@@ -46,8 +51,10 @@ def test_kill_9_at_a_random_moment_changes_no_byte(calm, tmp_path, seed):
 def test_ctrl_c_checkpoints_and_no_finished_epoch_is_redone(calm, tmp_path):
     with Job(*calm.command(tmp_path, 2)) as job:
         job.until(lambda: events(tmp_path, "epoch"))
+        ranks = job.ranks().values()
         job.process.send_signal(signal.SIGINT)
         job.finish(STOPPED)
+    assert [path for rank in ranks for path in Path("/dev/shm").glob(f"*_{rank.pid}_*")] == []
     support.run(*calm.command(tmp_path, 2))
     assert predictions(tmp_path) == calm.predictions
     assert len(events(tmp_path, "epoch")) == len(events(calm.run, "epoch"))
@@ -72,6 +79,16 @@ def test_a_run_stopped_on_two_workers_is_resumed_by_sixteen(calm, tmp_path):
         job.finish(0)
     assert [event["workers"] for event in events(tmp_path, "start")] == [2, 16]
     assert predictions(tmp_path) == calm.predictions
+
+
+def test_a_diverged_member_fails_alone(tmp_path):
+    wild = '[member.wild]\nbackbone = "resnet18"\nfreeze = "layer4.0"\noptimizer = "sgd"\nlr = 1e30\n'
+    study, run = jobs.small_study(tmp_path, jobs.STUDY + wild), tmp_path / "run"
+    assert "wild fold 0 failed" in support.consilium("run", *study, "-o", run, "-n", 2, status=1).stderr
+    models = {row["model"] for row in support.read_rows(run / "predictions.csv")}
+    assert {"single@2", "pair"} <= models and "wild" not in models
+    shown = support.consilium("status", run).stdout
+    assert shown.startswith("finished, with failures") and "wild fold 1 failed" in shown
 
 
 @pytest.mark.slow

@@ -88,6 +88,24 @@ def test_a_bad_study_is_refused_on_the_login_node(study, tmp_path):
     assert "epochs" in done.stderr and done.stdout == ""
 
 
+@pytest.mark.parametrize(("idle_starts", "status"), [(4, jobs.STOPPED), (5, 1)])
+def test_a_job_that_gets_no_further_is_not_requeued_for_ever(study, tmp_path, idle_starts, status):
+    for name, body in {"squeue": "echo RUNNING", "scontrol": 'echo scontrol "$@"'}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    run = tmp_path / "run"
+    run.mkdir()
+    (run / ".consilium-run").touch()
+    (run / "events.jsonl").write_text(
+        '{"event":"requeue","time":0,"slurm_job":"7","share":1}\n' * (idle_starts + 1)
+    )
+    words = ["run", *study, "-o", run, "-n", 1, "--set", "train.epochs=5000", "--requeue"]
+    with jobs.Job(support.PROGRAM, *words, env={"SLURM_JOB_ID": "7", "PATH": str(tmp_path)}) as job:
+        job.until((run / "splits.csv").exists)
+        job.process.terminate()
+        assert ("scontrol requeue 7" in job.finish(status)) == (status == jobs.STOPPED)
+
+
 @pytest.mark.slow
 @pytest.mark.slurm
 @pytest.mark.parametrize(("launcher", "signalled"), [("srun", []), ("mpirun", ["--batch"])])

@@ -2,6 +2,10 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <format>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -16,6 +20,8 @@ Device open_device(const std::string& device, const std::string& precision, int 
   // Before LibTorch's threads start, since they inherit it. Adam's moments of dead units decay to denormals.
   at::Context::setFlushDenormal(true);
   at::set_num_threads(threads > 0 ? threads : available_cores());
+  // LLVM's OpenMP has just made this file, and removes it only in an orderly exit.
+  shm_unlink(std::format("/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
 
   Device opened;
   bool has_bf16 = processor_has_bf16();
