@@ -3,6 +3,8 @@
 
 #include "tests/engine/support.h"
 #include "trainer/engine/inference.h"
+#include "trainer/engine/winograd.h"
+#include "trainer/zoo/backbones.h"
 
 namespace consilium::trainer {
 namespace {
@@ -84,11 +86,6 @@ TEST_P(Fused, InferenceMatchesPlainOperators) {
             5e-2);
 }
 
-TEST_P(Fused, AnImagesResultDoesNotDependOnItsNeighbours) {
-  const Inference inference(graph, weights, open_device("cpu", "auto", 1));
-  EXPECT_TRUE(inference({grey})[0].slice(0, -1).equal(inference({grey.slice(0, -1)})[0]));
-}
-
 TEST_P(Fused, InputGradientMatchesAutograd) {
   const at::Tensor input = grey.clone().requires_grad_();
   plain_logits(graph, reference, input, false).square().sum().backward();
@@ -129,6 +126,52 @@ TEST_P(Fused, TrainingMatchesAutograd) {
 INSTANTIATE_TEST_SUITE_P(OddShapes, Fused,
                          testing::Values(Case{5, 13, 18, 3}, Case{21, 17, 11, 2}, Case{32, 15, 15, 1},
                                          Case{16, 61, 58, 5}));
+
+TEST(Inference, AnImagesFeaturesDoNotDependOnItsPlaceOrItsNeighbours) {
+  for (const char* precision : {"fp32", "auto"}) {
+    for (const char* backbone : {"resnet18", "densenet121"}) {
+      const Graph graph = backbone_graph(find_backbone(backbone), 75, 100);
+      const Inference inference(graph, lively_weights(graph), open_device("cpu", precision, 1));
+      const at::Tensor grey = images_for(graph, inference.batch(), 0);
+      EXPECT_TRUE(inference({grey})[0].slice(0, 3).equal(inference({grey.slice(0, 3)})[0]))
+          << backbone << " " << precision;
+    }
+  }
+}
+
+TEST(Winograd, MatchesTheDirectConvolutionBothWays) {
+  at::manual_seed(1);
+  // The last takes several runs of tiles.
+  for (const Case& shape : {Case{5, 1, 1, 2}, Case{21, 7, 10, 3}, Case{72, 41, 39, 5}}) {
+    const at::Tensor x =
+        at::randn({shape.images, shape.height, shape.width, shape.channels}).requires_grad_();
+    const at::Tensor weight = at::randn({56, 3, 3, shape.channels}).requires_grad_(),
+                     result = at::empty(weight.sizes());
+    const at::Tensor y = channels_last(at::conv2d(channels_first(x), channels_first(weight), {}, 1, 1));
+    const at::Tensor gradient = at::randn(y.sizes()), bias = at::randn({56}),
+                     transformed = winograd::transform(weight);
+    y.backward(gradient);
+    winograd::weight_gradient(x, gradient, result);
+    EXPECT_LT(relative_error(result, weight.grad()), 1e-5);
+    EXPECT_LT(relative_error(winograd::input_gradient(gradient, transformed), x.grad()), 1e-5);
+    EXPECT_LT(relative_error(winograd::forward(x, transformed, {bias, gradient, true}),
+                             (y + bias + gradient).relu()),
+              1e-5);
+  }
+}
+
+TEST(Winograd, TrainsInThisMachinesPrecisionAsFloat32Does) {
+  const Graph graph = every_layer(64, 74, 66);
+  std::vector<at::Tensor> gradients;
+  for (const char* precision : {"fp32", "auto"}) {
+    Learner learner(graph, lively_weights(graph), open_device("cpu", precision, 1),
+                    {.recipe = {.batch = 7}, .class_weights = {1, 1, 1}});
+    take_step(learner, 7, 0, 0);
+    gradients.push_back(
+        learner.parameters().of(find_layer(graph, "square.bn") - 1)[0].gradient.to(at::kFloat).flatten());
+  }
+  EXPECT_GT(at::cosine_similarity(gradients[0], gradients[1], 0).item<double>(), 0.97);
+}
 
 }  // namespace
 }  // namespace consilium::trainer

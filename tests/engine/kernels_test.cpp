@@ -6,6 +6,7 @@
 
 #include "tests/engine/support.h"
 #include "trainer/engine/augment.h"
+#include "trainer/model/processor.h"
 
 namespace consilium::trainer {
 namespace {
@@ -17,7 +18,8 @@ at::Tensor matrix(int rows, int columns, int seed) {
 TEST(Kernels, EveryVectorWidthGivesTheSameResults) {
   constexpr int rows = 601, columns = 45;
   for (int width = 4; width <= widest_vectors(); width *= 2) {
-    for (const at::ScalarType type : {at::kFloat, at::kBFloat16}) {
+    for (const at::ScalarType type :
+         {at::kFloat, width < 16 || processor_has_bf16() ? at::kBFloat16 : at::kFloat}) {
       const at::Tensor x = matrix(rows, columns, 1).to(type), y = at::empty(x.sizes(), type),
                        terms = matrix(2, columns, 2);
       const kernels::Grid grid{rows, columns, type == at::kBFloat16};
@@ -41,7 +43,10 @@ TEST(Kernels, EveryVectorWidthGivesTheSameResults) {
 
 TEST(Kernels, RoundToBFloat16AsLibTorchDoes) {
   const at::Tensor x = matrix(300, 77, 3);
-  EXPECT_TRUE(dense(x, at::kBFloat16).equal(x.to(at::kBFloat16)));
+  const at::Tensor rounded = at::empty(x.sizes(), at::kBFloat16);
+  Launch on(x);
+  map_on_cpu(processor_has_bf16() ? 16 : 4, kernels::Convert{on(x), on(rounded), false, true}, {300, 77});
+  EXPECT_TRUE(rounded.equal(x.to(at::kBFloat16)));
 }
 
 TEST(Kernels, DropoutDependsOnTheRowOfTheWholeBatch) {

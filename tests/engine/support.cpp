@@ -19,6 +19,7 @@ Graph every_layer(int channels, int height, int width) {
   const int skip = block("skip", x, square(1, 2));
   x = b.relu("main", block("main", x, b.same(x, 3, 2)));
   x = b.relu("sum", b.add("sum", block("wide", x, centred(1, 3)), skip));
+  x = b.relu("square", b.add("square", block("square", x, square(3, 1, 1)), x));
   x = b.relu("scaled",
              b.add("scaled", b.convolution("scaled", x, channels, square(1), {.bias = true}), x, 0.2F));
   x = b.add("separable", block("separable", b.relu("separable", x), square(3, 1, 1), channels),

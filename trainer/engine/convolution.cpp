@@ -10,6 +10,7 @@
 
 #include "trainer/engine/launch.h"
 #include "trainer/engine/plain_layers.h"
+#include "trainer/engine/winograd.h"
 
 namespace consilium::trainer {
 namespace {
@@ -18,24 +19,14 @@ bool gives_logits(const Graph& graph, const Stage& stage) {
   return graph.nodes[stage.output].op == Op::Linear && std::ranges::count(graph.outputs, stage.output) > 0;
 }
 
-/// The library rearranges a CPU's weights on every call and plans for each new shape on a GPU. With few
-/// pixels for each weight that costs more than laying the windows out.
-bool suits_product(const Kernel& kernel, const Shape& out, int64_t images, bool gpu) {
-  const int64_t pixels = images * out.height * out.width;
-  if (out.height * out.width == 1) return true;
-  if (const char* e = getenv("X_PIX"))
-    return (kernel.height * kernel.width == 1 && getenv("X_1")) || pixels <= atoi(e);
-  if (gpu) return kernel.height * kernel.width == 1 || pixels <= 512;
-  return pixels <= 512;
-}
-
 }  // namespace
 
 bool keeps_float_weight(const Graph& graph, const Stage& stage) {
   return stage.colour >= 0 || gives_logits(graph, stage);
 }
 
-Convolution::Convolution(const Graph& graph, const Stage& stage, const Device& device, int64_t images)
+Convolution::Convolution(const Graph& graph, const Stage& stage, const Device& device, int64_t images,
+                         bool fixed)
     : type_(gives_logits(graph, stage) ? at::kFloat : device.type) {
   const Node& node = graph.nodes[stage.layer];
   if (stage.colour >= 0) stem_.emplace(graph.nodes[stage.colour], node, device);
@@ -43,7 +34,20 @@ Convolution::Convolution(const Graph& graph, const Stage& stage, const Device& d
   out_ = node.shape;
   kernel_ = stem_ ? stem_->kernel() : node.kernel;
   groups_ = node.groups;
-  product_ = groups_ == 1 && suits_product(kernel_, out_, images, device.place.is_cuda());
+  method_ = choose_method(images, device.place.is_cuda(), fixed);
+}
+
+Convolution::Method Convolution::choose_method(int64_t images, bool gpu, bool fixed) const {
+  if (groups_ > 1) return Method::Library;
+  if (out_.height * out_.width == 1) return Method::Product;
+  // The library plans for each new shape on a GPU, and rearranges a CPU's weights on every call. With few
+  // pixels for each weight that costs more than laying the windows out.
+  const bool few_pixels = images * out_.height * out_.width <= 512;
+  if (gpu) return few_pixels || kernel_.height * kernel_.width == 1 ? Method::Product : Method::Library;
+  if (few_pixels && !fixed) return Method::Product;
+  // Matrix products in float32 go to a BLAS that may reach only half the rate of the library's convolutions.
+  return type_ == at::kBFloat16 && winograd::pays(kernel_, in_, out_, images) ? Method::Winograd
+                                                                              : Method::Library;
 }
 
 std::array<int64_t, 2> Convolution::padding() const {
@@ -68,11 +72,13 @@ at::Tensor Convolution::operand(const at::Tensor& x) const {
 }
 
 at::Tensor Convolution::weight(const at::Tensor& stored) const {
-  return dense(stem_ ? stem_->weight(stored) : stored, type_);
+  const at::Tensor weight = dense(stem_ ? stem_->weight(stored) : stored, type_);
+  return method_ == Method::Winograd ? winograd::transform(weight) : weight;
 }
 
 at::Tensor Convolution::forward(const at::Tensor& operand, const at::Tensor& weight) const {
-  if (product_)
+  if (method_ == Method::Winograd) return winograd::forward(operand, weight);
+  if (method_ == Method::Product)
     return at::mm(operand.flatten(0, 2), weight.flatten(1).t())
         .view({-1, out_.height, out_.width, out_.channels});
   return channels_last(at::convolution(channels_first(operand), channels_first(weight), {}, stride(),
@@ -83,10 +89,16 @@ at::Tensor Convolution::backward(const at::Tensor& operand, const at::Tensor& we
                                  const at::Tensor& gradient, const Wanted& wanted) const {
   Wanted direct = wanted;
   const bool converts = wanted.weight.defined() && (stem_ || wanted.weight.scalar_type() != type_);
-  if (converts) direct.weight = at::empty(weight.sizes(), weight.options());
+  if (converts) direct.weight = at::empty((stem_ ? weight : wanted.weight).sizes(), weight.options());
   const at::Tensor incoming = dense(gradient, type_);
-  at::Tensor result = product_ ? product_backward(operand, weight, incoming, direct)
-                               : library_backward(operand, weight, incoming, direct);
+  at::Tensor result;
+  if (method_ == Method::Winograd) {
+    if (direct.weight.defined()) winograd::weight_gradient(operand, incoming, direct.weight);
+    if (direct.input) result = winograd::input_gradient(incoming, weight);
+  } else {
+    result = method_ == Method::Product ? product_backward(operand, weight, incoming, direct)
+                                        : library_backward(operand, weight, incoming, direct);
+  }
   if (converts)
     stem_ ? stem_->weight_gradient(direct.weight, wanted.weight)
           : convert(direct.weight.flatten(1), wanted.weight.flatten(1));

@@ -15,8 +15,11 @@ bool keeps_float_weight(const Graph& graph, const Stage& stage);
 /// Maps are [images, height, width, channels] and weights [out, height, width, in].
 class Convolution {
  public:
-  /// `images` is the usual batch, for choosing the method.
-  Convolution(const Graph& graph, const Stage& stage, const Device& device, int64_t images);
+  enum class Method { Library, Product, Winograd };
+
+  /// `images` is the usual batch. `fixed` says that the weight will not change, so it can be packed once.
+  Convolution(const Graph& graph, const Stage& stage, const Device& device, int64_t images,
+              bool fixed = false);
 
   /// The input and the weight in the form in which the other calls take them.
   at::Tensor operand(const at::Tensor& x) const;
@@ -32,17 +35,19 @@ class Convolution {
   at::Tensor backward(const at::Tensor& operand, const at::Tensor& weight, const at::Tensor& gradient,
                       const Wanted& wanted) const;
 
-  /// Whether it runs as a matrix product. If not, the rest describes the library's convolution.
-  bool is_product() const { return product_; }
+  Method method() const { return method_; }
+  /// These describe the library's convolution.
   std::array<int64_t, 2> stride() const { return {kernel_.stride, kernel_.stride}; }
   std::array<int64_t, 2> padding() const;
   int64_t groups() const { return groups_; }
   Shape operand_shape() const;
-  at::ScalarType type() const { return type_; }
 
  private:
-  bool unfolds() const { return product_ && kernel_ != Kernel{}; }
-  bool pads() const { return !product_ && (kernel_.top != kernel_.bottom || kernel_.left != kernel_.right); }
+  Method choose_method(int64_t images, bool gpu, bool fixed) const;
+  bool unfolds() const { return method_ == Method::Product && kernel_ != Kernel{}; }
+  bool pads() const {
+    return method_ == Method::Library && (kernel_.top != kernel_.bottom || kernel_.left != kernel_.right);
+  }
   at::Tensor product_backward(const at::Tensor& operand, const at::Tensor& weight, const at::Tensor& gradient,
                               const Wanted& wanted) const;
   at::Tensor library_backward(const at::Tensor& operand, const at::Tensor& weight, const at::Tensor& gradient,
@@ -53,7 +58,7 @@ class Convolution {
   Kernel kernel_;
   int groups_;
   at::ScalarType type_;
-  bool product_;
+  Method method_;
 };
 
 /// Views between our order of dimensions and LibTorch's, with the memory unchanged.

@@ -8,6 +8,7 @@
 
 #include "trainer/engine/launch.h"
 #include "trainer/engine/parameters.h"
+#include "trainer/engine/winograd.h"
 
 namespace consilium::trainer {
 namespace {
@@ -43,8 +44,7 @@ FixedAffine fixed_affine(const Graph& graph, const Stage& stage, const Weights& 
 
 FusedConvolution::FusedConvolution(const Graph& graph, const Stage& stage, const Weights& weights,
                                    const Device& device, int64_t images, bool lasting)
-    // A product is never the better way on a CPU, where the weights are packed once.
-    : convolution_(graph, stage, device, device.place.is_cuda() ? images : INT_MAX), relu_(stage.relu) {
+    : convolution_(graph, stage, device, images, /*fixed=*/true), relu_(stage.relu) {
   const Node& node = graph.nodes[stage.layer];
   const FixedAffine affine = fixed_affine(graph, stage, weights, device);
   const at::Tensor original = stored(weights, parameters_of(graph, node)[0], device.place);
@@ -53,7 +53,7 @@ FusedConvolution::FusedConvolution(const Graph& graph, const Stage& stage, const
   convert(original.flatten(1), scaled.flatten(1), affine.scale);
   weight_ = convolution_.weight(scaled);
   bias_ = affine.shift;
-  if (convolution_.is_product()) return;
+  if (convolution_.method() != Convolution::Method::Library) return;
 
   if (device.place.is_cpu() && at::hasMKLDNN()) {
     method_ = Method::OneDnn;
@@ -69,6 +69,8 @@ FusedConvolution::FusedConvolution(const Graph& graph, const Stage& stage, const
 
 at::Tensor FusedConvolution::operator()(const at::Tensor& x, const at::Tensor& residual, bool spare) const {
   const at::Tensor operand = convolution_.operand(x);
+  if (convolution_.method() == Convolution::Method::Winograd)
+    return winograd::forward(operand, weight_, {bias_, residual, relu_});
   if (method_ != Method::Separate) {
     const at::Tensor other =
         residual.defined() ? channels_first(dense(residual, operand.scalar_type())) : residual;

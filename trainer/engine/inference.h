@@ -10,7 +10,7 @@
 namespace consilium::trainer {
 
 /// A graph as fused inference code: batch norm folded, bias, add and ReLU fused, weights packed once.
-/// It runs a fixed number of images at a time, so an image's result does not depend on its neighbours.
+/// It runs a fixed number of images at a time, so an image's features do not depend on its neighbours.
 class Inference {
  public:
   /// `training_batch` is for short-lived use beside training on a GPU: it then runs the convolutions that

@@ -2,7 +2,8 @@ set(flags_4 "")
 set(widths 4)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(flags_8 -march=x86-64-v3)
-  set(flags_16 -march=x86-64-v4 -mprefer-vector-width=512)
+  # Only bfloat16 kernels use its instructions, and only processors that have them compute in bfloat16.
+  set(flags_16 -march=x86-64-v4 -mavx512bf16 -mprefer-vector-width=512)
   list(APPEND widths 8 16)
 endif()
 

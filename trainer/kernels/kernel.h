@@ -5,6 +5,7 @@
 #include "trainer/kernels/batches.h"
 #include "trainer/kernels/channels.h"
 #include "trainer/kernels/learning.h"
+#include "trainer/kernels/tiles.h"
 #include "trainer/kernels/windows.h"
 
 namespace consilium::trainer::kernels {
@@ -12,7 +13,8 @@ namespace consilium::trainer::kernels {
 /// Kernels with `at<T, N>(row, column)`, which is called once for each pack of a grid.
 using Map =
     std::variant<Affine, AffineGradient, AveragePool, BeginStep, Convert, Dropout, FixedNorm, Gather,
-                 GreyPatches, Loss, MaxPool, PoolGradient, RandomFill, Unfold, UnfoldGradient, Update, Warp>;
+                 GreyPatches, Loss, MaxPool, PoolGradient, RandomFill, TileInput, TileOutput,
+                 TileOutputGradient, TileWeight, TileWeightGradient, Unfold, UnfoldGradient, Update, Warp>;
 
 /// Kernels that `add<T, N>` to two sums for each column, in a fixed order, and then `finish` the column.
 using Reduction = std::variant<AffineSums, BatchMoments>;

@@ -3,12 +3,17 @@
 #include <cmath>
 #include <cstdint>
 
+#ifdef __AVX512BF16__
+#include <immintrin.h>
+#endif
 #ifdef __CUDACC__
 #include <cuda_bf16.h>
 #define CONSILIUM_KERNEL __device__ __forceinline__
+#define CONSILIUM_UNROLL _Pragma("unroll")
 #else
 // Never out of line: the linker could otherwise give AVX-512 code to a caller built for AVX2.
 #define CONSILIUM_KERNEL inline __attribute__((always_inline))
+#define CONSILIUM_UNROLL _Pragma("GCC unroll 8")
 #endif
 
 /// Each kernel is written once, on packs of N neighbouring columns. A pack is a vector register on a CPU and
@@ -26,9 +31,9 @@ struct alignas(sizeof(T) * N > 16 ? 16 : sizeof(T) * N) Lanes {
   T lane[N];
 };
 
-#define CONSILIUM_EACH_LANE(formula)                                   \
-  Pack result;                                                         \
-  _Pragma("unroll") for (int i = 0; i < N; ++i) result.v[i] = formula; \
+#define CONSILIUM_EACH_LANE(formula)                                  \
+  Pack result;                                                        \
+  CONSILIUM_UNROLL for (int i = 0; i < N; ++i) result.v[i] = formula; \
   return result
 
 template <int N>
@@ -109,12 +114,26 @@ struct Pack {
     return pack;
   }
   static CONSILIUM_KERNEL Pack load(const BFloat16* from) {
+#ifdef __AVX512BF16__
+    // GCC would widen the halves in two parts and join them.
+    if constexpr (N == 16) {
+      const auto words = _mm512_maskz_cvtepu16_epi32(0xffff, _mm256_loadu_epi16(from));
+      return {__builtin_bit_cast(Floats, __builtin_bit_cast(Words, words) << 16), 0};
+    }
+#endif
     Halves halves;
     __builtin_memcpy(&halves, from, sizeof halves);
     return {__builtin_bit_cast(Floats, __builtin_convertvector(halves, Words) << 16), 0};
   }
   CONSILIUM_KERNEL void store(float* to) const { __builtin_memcpy(to, &v, sizeof(float) * N); }
   CONSILIUM_KERNEL void store(BFloat16* to) const {
+#ifdef __AVX512BF16__
+    if constexpr (N == 16) {
+      const auto rounded = _mm512_cvtneps_pbh(v);
+      __builtin_memcpy(to, &rounded, sizeof rounded);
+      return;
+    }
+#endif
     const Words words = __builtin_bit_cast(Words, v);
     const Halves nearest_even = __builtin_convertvector((words + 0x7fff + ((words >> 16) & 1)) >> 16, Halves);
     __builtin_memcpy(to, &nearest_even, sizeof nearest_even);
