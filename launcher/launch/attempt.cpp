@@ -105,7 +105,9 @@ Attempt judge(const Evidence& evidence) {
     return {Outcome::stopped};
   if (signal != 0) return {Outcome::lost, std::format("a worker ended by a signal ({})", strsignal(signal))};
   if (status == 2) return {Outcome::bad_input};
-  if (status == 1 || (!progress && status != static_cast<int>(Outcome::lost))) return {Outcome::failed};
+  // Under srun, the death of a rank can come as any status.
+  const bool cannot_start = !progress && !by_srun && status != static_cast<int>(Outcome::lost);
+  if (status == 1 || cannot_start) return {Outcome::failed};
   return {Outcome::lost, std::format("the workers ended with status {}", status)};
 }
 

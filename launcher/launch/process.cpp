@@ -70,7 +70,7 @@ std::string variable(const char* name) {
 std::optional<fs::path> find_on_path(const std::string& program) {
   std::istringstream folders(variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const fs::path path = fs::path(folder) / program;
+    fs::path path = fs::path(folder) / program;
     if (access(path.c_str(), X_OK) == 0 && !fs::is_directory(path)) return path;
   }
   return std::nullopt;
@@ -155,7 +155,8 @@ void Process::kill_session() const {
       const auto id = static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
       if (id <= 0 || getsid(id) != id_) continue;
       found = true;
-      kill(id, SIGKILL);
+      // A killed srun leaves a helper, which needs a moment to cancel the step on the other nodes.
+      if (clock.now() > 2) kill(id, SIGKILL);
       waitpid(id, nullptr, WNOHANG);
     }
     if (found) std::this_thread::sleep_for(5ms);

@@ -17,10 +17,11 @@ std::atomic<bool> deferred = false, stop = false;
 std::atomic<int> interrupts = 0;
 
 void on_signal(int number) {
-  stop = true;
+  const bool first = !stop.exchange(true);
   if (number == SIGINT) ++interrupts;
   if (deferred) return;
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, how_to_resume, std::strlen(how_to_resume));
+  [[maybe_unused]] const ssize_t written =
+      write(STDERR_FILENO, how_to_resume, first ? std::strlen(how_to_resume) : 0);
   _exit(cluster::stopped_status);
 }
 

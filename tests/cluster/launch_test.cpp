@@ -80,6 +80,7 @@ TEST(Judge, TellsAStopFromALossFromALastingError) {
   EXPECT_EQ(judge({.status = 1, .stop_requested = true}).outcome, stopped);
   EXPECT_EQ(judge({.status = 137}).outcome, lost);
   EXPECT_EQ(judge({.status = 14}).outcome, failed);
+  EXPECT_EQ(judge({.status = 14, .by_srun = true}).outcome, lost);
 }
 
 TEST(RunLock, HasOneOwnerAndLeavesNothing) {

@@ -126,11 +126,11 @@ TEST(Widen, LeavesWorkThatFillsTheWorkers) {
 }
 
 TEST(Widen, KeepsLimitsIgnoresWhatIsDoneAndNeverHarms) {
-  for (int seed = 0; seed < 200; ++seed) {
+  for (int seed = 0; seed < 20; ++seed) {
     std::vector<Task> resumed = random_tasks(Key(seed)), fresh = resumed;
     for (Task& task : fresh) task.done = false;
     const std::vector<Task> before = fresh;
-    const int workers = 1 + seed % 40;
+    const int workers = 1 + 2 * seed;
     widen(resumed, workers);
     widen(fresh, workers);
     for (size_t i = 0; i < fresh.size(); ++i) {

@@ -99,9 +99,10 @@ void record_epochs(const Toy& toy) {
 }
 
 void keep_others_waiting(const Toy& toy) {
-  for (double slept = 0; toy.last() && slept < toy.task.seconds; slept += 0.1) {
+  const int naps = toy.last() ? toy.task.seconds / 0.1 : 0;
+  for (int nap = 0; nap < naps; ++nap) {
     std::this_thread::sleep_for(100ms);
-    toy.assignment.progress(slept / toy.task.seconds);
+    toy.assignment.progress(1.0 * nap / naps);
   }
 }
 

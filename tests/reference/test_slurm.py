@@ -1,6 +1,7 @@
 """`submit`, and studies on a real Slurm with two nodes."""
 
 import os
+import time
 import uuid
 from types import SimpleNamespace
 
@@ -41,6 +42,9 @@ def slurm(tmp_path_factory):
         words = call("scontrol", "show", "job", job).stdout.split()
         return dict(word.split("=", 1) for word in words if "=" in word)
 
+    def processes():
+        return jobs.marked_processes(env[jobs.MARK])
+
     def await_epoch(job, run):
         wait_until(lambda: events(run, "epoch") or show(job)["JobState"] == "FAILED", pause=0.05)
         assert events(run, "epoch"), (run / f"slurm-{job}.out").read_text()
@@ -51,14 +55,17 @@ def slurm(tmp_path_factory):
         def ended():
             shown = show(job)
             if shown["JobState"] == "PENDING" and shown["Restarts"] != "0":
+                time.sleep(1.5)  # Slurm fails a job that starts in the second in which its last start ended.
                 call("scontrol", "update", f"JobId={job}", "StartTime=now", status=None)
             return shown["JobState"] not in ("PENDING", "RUNNING", "COMPLETING") and shown
 
         shown = wait_until(ended, 240, pause=0.5)
-        wait_until(lambda: not jobs.marked_processes(env[jobs.MARK]), 30)
+        wait_until(lambda: not processes(), 30)
         return shown["JobState"], int(shown["Restarts"])
 
-    yield SimpleNamespace(call=call, submit=submit, await_epoch=await_epoch, end_of=end_of)
+    yield SimpleNamespace(
+        call=call, submit=submit, processes=processes, await_epoch=await_epoch, end_of=end_of
+    )
     support.run(SCRIPT, "stop", folder)
 
 
@@ -123,13 +130,16 @@ def test_submit_signal_requeue_finish(slurm, study, undisturbed, tmp_path, launc
 
 @pytest.mark.slow
 @pytest.mark.slurm
-def test_a_cancelled_job_checkpoints_and_stays_cancelled(slurm, study, tmp_path):
+def test_a_job_outlives_a_killed_srun_and_checkpoints_when_it_is_cancelled(slurm, study, tmp_path):
     job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--set", "train.epochs=5000")
     slurm.await_epoch(job, tmp_path)
     assert f"Slurm job {job}: RUNNING" in slurm.call(support.PROGRAM, "status", tmp_path).stdout
+    jobs.kill([process for process in slurm.processes() if process.name() == "srun" and process.children()])
+    wait_until(lambda: events(tmp_path, "restart") and events(tmp_path)[-1]["event"] == "epoch")
+    assert sum(process.cmdline()[1:2] == ["train"] for process in slurm.processes()) == 2
     slurm.call("scancel", job)
     assert slurm.end_of(job) == ("CANCELLED", 0)
-    assert [event["outcome"] for event in events(tmp_path, "end")] == ["stopped"]
+    assert events(tmp_path)[-1]["outcome"] == "stopped"
 
 
 @pytest.mark.slow
