@@ -98,6 +98,7 @@ std::vector<std::pair<int, int>> find_copies(const std::vector<Entry>& entries, 
   std::map<std::string_view, int> by_digest;
   for (size_t i = 0; i < entries.size(); ++i) by_digest.emplace(entries[i].sample.digest, i);
   std::vector<int> distinct;
+  distinct.reserve(by_digest.size());
   for (const auto& [digest, i] : by_digest) distinct.push_back(i);
   std::ranges::sort(distinct);
   const Shards shards(store);

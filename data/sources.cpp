@@ -122,6 +122,7 @@ std::vector<Source> open_sources(const std::vector<fs::path>& paths) {
     throw InputError(std::format("there are {} images, and the limit is {}", images, max_rows));
   // Stores made from two folders that were both called "images" go by their own names.
   std::vector<bool> clashes;
+  clashes.reserve(sources.size());
   for (const Source& source : sources)
     clashes.push_back(std::ranges::any_of(sources, [&](const Source& other) {
       return other.name == source.name && other.origin != source.origin;
