@@ -11,7 +11,8 @@
 namespace consilium::data {
 namespace {
 
-constexpr uint32_t key_mask = (1U << key_bits) - 1;
+// A key with more landmarks than this is common anatomy or a caption, and tells no image from another.
+constexpr uint32_t most_postings = 32;
 
 constexpr int most_differing_bits = 12, furthest_move = frame_side * 256 * 2 / 5;
 constexpr int least_weight = 12, most_candidates = 8, most_refuted = 2;
@@ -36,16 +37,29 @@ std::vector<int> elect(std::vector<Vote> votes) {
   return images;
 }
 
+// More images need longer keys, or the same key would gather ever more of them.
+uint64_t key_mask_for(size_t count) {
+  const int bits = 26 + std::bit_width(count / 16384);
+  return (uint64_t{1} << bits) - 1;
+}
+
 }  // namespace
 
+size_t CopyIndex::bucket_of(uint64_t bits) const {
+  return (bits & key_mask_) * 0x9e3779b97f4a7c15 >> 32 & (starts_.size() - 2);
+}
+
 CopyIndex::CopyIndex(size_t count, std::function<Fingerprint(int)> load)
-    : count_(count), load_(std::move(load)), starts_(key_mask + 2) {
+    : count_(count),
+      load_(std::move(load)),
+      key_mask_(key_mask_for(count)),
+      starts_(std::bit_ceil(128 * count + 2) + 1) {
   const auto for_each_landmark = [&](const auto& visit) {
     for (size_t image = 0; image < count; ++image) {
       const Fingerprint print = load_(image);
       for (const Landmark& mark : print.landmarks)
         if (mark.bits != 0)
-          visit(mark.bits & key_mask, Posting{mark.bits, static_cast<int>(image), mark.x, mark.y});
+          visit(bucket_of(mark.bits), Posting{mark.bits, static_cast<int>(image), mark.x, mark.y});
     }
   };
   for_each_landmark([&](uint32_t key, const Posting&) { ++starts_[key]; });
@@ -55,15 +69,13 @@ CopyIndex::CopyIndex(size_t count, std::function<Fingerprint(int)> load)
 }
 
 CONSILIUM_WITH_AVX2 std::vector<int> CopyIndex::candidates(const Fingerprint& query, int but) const {
-  // A key with more landmarks than this is common anatomy or a caption, and tells no image from another.
-  const size_t most_postings = std::clamp<size_t>(count_ / 200, 24, 512);
   std::vector<Vote> votes;
   for (const Landmark& mark : query.landmarks) {
     if (mark.bits == 0) continue;
     // Steps through every subset of the doubtful bits.
     uint32_t flips = 0;
     do {
-      const uint32_t key = (mark.bits ^ flips) & key_mask, size = starts_[key + 1] - starts_[key];
+      const uint32_t key = bucket_of(mark.bits ^ flips), size = starts_[key + 1] - starts_[key];
       for (const Posting& other :
            std::span(postings_).subspan(starts_[key], size > most_postings ? 0 : size)) {
         const int distance = std::popcount(mark.bits ^ other.bits);

@@ -13,7 +13,7 @@ namespace consilium::data {
 class CopyIndex {
  public:
   /// `load` gives the fingerprint of an image below `count`, from any thread. The index keeps it, and holds
-  /// 1.5 KB for each image.
+  /// 2 KB for each image.
   CopyIndex(size_t count, std::function<Fingerprint(int)> load);
 
   /// The images other than `but` that `query` is a copy of. Safe from several threads.
@@ -27,11 +27,13 @@ class CopyIndex {
     int image;
     uint16_t x, y;
   };
+  size_t bucket_of(uint64_t bits) const;
   std::vector<int> candidates(const Fingerprint& query, int but) const;
 
   size_t count_;
   std::function<Fingerprint(int)> load_;
-  std::vector<uint32_t> starts_;  ///< For each key, where its postings begin.
+  uint64_t key_mask_;
+  std::vector<uint32_t> starts_;  ///< For each bucket, where its postings begin.
   std::vector<Posting> postings_;
 };
 

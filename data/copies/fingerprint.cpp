@@ -13,7 +13,7 @@ namespace {
 
 // Landmarks are sought at these sides. A crop at one side looks like the whole image at a larger one.
 constexpr std::array levels = {84, 70, 58, 48};
-constexpr int patch_side = 16, frequencies = 8, margin = 5, doubtful_bits = 4;
+constexpr int coarse_bits = 20, patch_side = 16, frequencies = 8, margin = 5, doubtful_bits = 4;
 
 // A square of numbers inside a border that repeats its edge. Filters run over it as one long row.
 struct Plane {
@@ -152,9 +152,9 @@ Landmark describe(const Plane& plane, const Peak& peak) {
   Landmark landmark{0, 0, in_frame(peak.x), in_frame(peak.y)};
   for (int bit = 0; bit < 64; ++bit)
     landmark.bits |= uint64_t{spectrum[transform.coarsest_first[bit]] > 0} << bit;
-  std::array<float, key_bits> sizes{};
-  for (int bit = 0; bit < key_bits; ++bit) sizes[bit] = std::abs(spectrum[transform.coarsest_first[bit]]);
-  for (int bit = 0; bit < key_bits; ++bit) {
+  std::array<float, coarse_bits> sizes{};
+  for (int bit = 0; bit < coarse_bits; ++bit) sizes[bit] = std::abs(spectrum[transform.coarsest_first[bit]]);
+  for (int bit = 0; bit < coarse_bits; ++bit) {
     int as_small = 0;
     for (const float size : sizes) as_small += size <= sizes[bit];
     landmark.doubtful |= uint32_t{as_small <= doubtful_bits} << bit;

@@ -9,13 +9,11 @@ namespace consilium::data {
 
 /// Every image is stretched to a square of this side, and positions are given in it.
 inline constexpr int frame_side = 128;
-/// How many of a landmark's lowest bits, its coarsest and steadiest, it is looked up by.
-inline constexpr int key_bits = 20;
 
 /// A spot that stays recognisable when the image is resized, cropped or re-windowed.
 struct Landmark {
   uint64_t bits = 0;      ///< The signs of its surroundings' cosine transform, coarsest first. 0: unused.
-  uint32_t doubtful = 0;  ///< The bits of the key that were nearest to flipping.
+  uint32_t doubtful = 0;  ///< The few coarse bits that were nearest to flipping.
   uint16_t x = 0, y = 0;  ///< In 256ths of a pixel.
 };
 
