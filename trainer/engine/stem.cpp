@@ -31,7 +31,11 @@ Stem::Stem(const Node& colour, const Node& convolution, const Device& device)
       }
     }
   }
-  mapping_ = mapping.flatten(3).flatten(0, 2).to(device.place);
+  // From pinned memory, so that the host does not wait for the steps that the GPU has still to run.
+  mapping_ = (device.place.is_cuda() ? mapping.pin_memory() : mapping)
+                 .flatten(3)
+                 .flatten(0, 2)
+                 .to(device.place, /*non_blocking=*/true);
 }
 
 at::Tensor Stem::patches(const at::Tensor& grey) const {

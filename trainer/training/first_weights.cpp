@@ -9,15 +9,15 @@ namespace {
 Weights weights_of_part(const Job& job, const Fit& fit, int trunk, const Graph& part, at::Device place) {
   const NeuralFit& neural = *fit.neural;
   const TrunkWeights& source = neural.weights[trunk];
+  const Trunk& whole = job.networks[neural.network].trunks[trunk];
   Weights all;
   if (!neural.start.empty()) {
-    all = to_weights(read_model(job.run / neural.start).weights,
-                     job.networks[neural.network].trunks[trunk].prefix);
+    all = to_weights(read_model(job.run / neural.start).weights, whole.prefix);
   } else if (source.file.empty()) {
     return random_weights(part, Key().with(source.identity), place);
   } else {
     all = to_weights(source.is_model ? read_model(job.run / source.file).weights
-                                     : read_state_dict(source.file, part));
+                                     : read_state_dict(source.file, whole.graph));
   }
   Weights wanted;
   for (const Node& node : part.nodes) {
