@@ -69,7 +69,7 @@ choose() {
 link_checkout() {
   mkdir -p "$build"
   local entry
-  for entry in "${sources[@]}" tests .clang-tidy; do ln -sfn "$checkout/$entry" "${build%/*}/$entry"; done
+  for entry in "${sources[@]}" docs tests .clang-tidy; do ln -sfn "$checkout/$entry" "${build%/*}/$entry"; done
 }
 
 configure() {

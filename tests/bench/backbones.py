@@ -16,7 +16,17 @@ import torch
 from baseline import ALLOCATOR, has_bf16
 from measure import PROGRAM, print_table, processor, timed
 
-NAMES = "resnet18 resnet34 resnet50 resnet101 vgg16 vgg19 densenet121 densenet169 densenet201".split()
+NAMES = [
+    "resnet18",
+    "resnet34",
+    "resnet50",
+    "resnet101",
+    "vgg16",
+    "vgg19",
+    "densenet121",
+    "densenet169",
+    "densenet201",
+]
 NAMES += ["legacy_xception", "inception_resnet_v2", "nasnetalarge"]
 #: Height, width and batch.
 SHAPES = {"cpu": [(112, 144, 12), (192, 192, 6)], "cuda": [(112, 144, 48), (256, 256, 24)]}

@@ -9,9 +9,10 @@ import pytest
 from support import PROGRAM, ROOT, consilium, picture, run, write_class_folders
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SETTINGS = "--set train.epochs=2 --set train.size=48 --set train.weights=none --set split.folds=2"
 #: Stands for the program on the PATH and in the checkout. Studies get a small budget and random weights.
 SMALL_BUDGET = f"""#!/bin/sh
-[ "$1" = run ] && set -- "$@" --set train.epochs=2 --set train.size=48 --set train.weights=none --set split.folds=2
+[ "$1" = run ] && set -- "$@" {SETTINGS}
 exec '{PROGRAM}' "$@"
 """
 

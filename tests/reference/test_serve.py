@@ -148,7 +148,7 @@ def saved_and_predicted(run: Path, images: Path, model: str, fold: int) -> tuple
 
 
 def timm_network(run: Path, folder: Path):
-    """The member `plain` in fold 0, as a bundle hands it over, and a function from grey images to its input."""
+    """The member `plain` in fold 0, from a bundle, and a function from grey images to its input."""
     import timm
     import torch
 
@@ -167,8 +167,8 @@ def test_predict_reproduces_a_folds_rows(run, images, model, fold):
 
 
 def test_predict_reproduces_rows_at_the_default_precision(tmp_path, images):
-    study = '[split]\nfolds = 2\n[member.net]\nbackbone = "resnet18"\nsize = [48, 48]\nepochs = 1\nweights = "none"\n'
-    run = train(tmp_path, study + 'freeze = "layer4.0"\n', images)
+    study = '[split]\nfolds = 2\n[member.net]\nbackbone = "resnet18"\nsize = [48, 48]\nepochs = 1\n'
+    run = train(tmp_path, study + 'weights = "none"\nfreeze = "layer4.0"\n', images)
     np.testing.assert_allclose(*saved_and_predicted(run, images, "final", 1), atol=1e-5)
     folds = [numbers(predict(run, images / "covid", "--fold", fold)) for fold in (0, 1)]
     np.testing.assert_allclose(numbers(predict(run, images / "covid")), np.mean(folds, axis=0), atol=1e-5)
