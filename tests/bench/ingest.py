@@ -87,6 +87,22 @@ def compare(scratch: Path, folders: list[Path], repeats: int) -> None:
     measure.print_table(["Set", "Images", "Pillow pool (s)", "Consilium (s)", "Ratio"], rows)
 
 
+#: Its features outgrow the cache at every size, so they stream.
+SCALE_STUDY = """
+split = { folds = 2 }
+run = { cache_gb = 0.02 }
+
+[member.net]
+backbone = "resnet18"
+weights = "none"
+size = [32, 32]
+epochs = 1
+batch = 64
+freeze = "backbone"
+augment = { rotate = 10 }
+"""
+
+
 def scale(scratch: Path, most: int) -> None:
     """Every hundredth image also gets a cropped JPEG copy, which ingest should tie to it."""
     rows, made = [], 0
@@ -104,8 +120,13 @@ def scale(scratch: Path, most: int) -> None:
         each = f"{1000 * run.seconds / images:.2f}"
         found = f"{images - groups} of {len(copied)}"
         rows.append([str(images), f"{run.seconds:.1f}", each, f"{run.peak_mib:.0f}", found])
+        (scratch / "study.toml").write_text(SCALE_STUDY)
+        words = ["--data", scratch / "store", "-o", scratch / f"run-{count}", "--no-report", "-n", 2]
+        run = measure.timed(measure.PROGRAM, "run", scratch / "study.toml", *words)
+        rows[-1] += [f"{run.seconds:.1f}", f"{1000 * run.seconds / images:.2f}", f"{run.peak_mib:.0f}"]
     print(measure.processor())
-    measure.print_table(["Images", "Seconds", "ms an image", "Peak MiB", "Copies tied"], rows)
+    costs = ["ms an image", "Peak MiB"]
+    measure.print_table(["Images", "ingest, s", *costs, "Copies tied", "run, s", *costs], rows)
 
 
 def main() -> None:
