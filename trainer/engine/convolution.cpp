@@ -60,7 +60,7 @@ Shape Convolution::operand_shape() const {
 }
 
 at::Tensor Convolution::operand(const at::Tensor& x) const {
-  const at::Tensor input = stem_ ? stem_->patches(x) : dense(x, type_);
+  at::Tensor input = stem_ ? stem_->patches(x) : dense(x, type_);
   if (pads())
     return at::constant_pad_nd(input, {0, 0, kernel_.left, kernel_.right, kernel_.top, kernel_.bottom});
   if (!unfolds()) return input;

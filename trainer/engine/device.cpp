@@ -33,6 +33,8 @@ Device open_device(const std::string& device, const std::string& precision, int 
       opened = {.place = {at::kCUDA, index}, .card = card.name, .free_bytes = card.free_bytes};
       has_bf16 = card.bf16;
       at::globalContext().setAllowTF32CuDNN(false);
+      // Otherwise a sum's order, and so a result, could depend on what else the card is running.
+      at::globalContext().setDeterministicCuDNN(true);
     }
   }
   if (device == "cuda" && !opened.place.is_cuda()) {

@@ -61,7 +61,7 @@ FusedConvolution::FusedConvolution(const Graph& graph, const Stage& stage, const
     weight_ = call("mkldnn::_reorder_convolution_weight", "",
                    {channels_first(weight_), convolution_.padding(), convolution_.stride(), no_dilation,
                     convolution_.groups(), std::vector<int64_t>{images, in.channels, in.height, in.width}});
-  } else if (device.place.is_cuda() && lasting && relu_ && node.groups == 1 && !getenv("X_NOFUSE")) {
+  } else if (device.place.is_cuda() && lasting && relu_ && node.groups == 1) {
     method_ = Method::CuDnn;
   }
   if (method_ != Method::Separate) bias_ = dense(bias_, device.type);

@@ -42,10 +42,9 @@ struct Tiling {
   }
   /// The map's row at an offset from a tile's corner, or -1 outside.
   CONSILIUM_KERNEL int row_at(const Pixel& tile, int dy, int dx) const {
-    const unsigned y = 2 * tile.y + dy, x = 2 * tile.x + dx;
-    return tile.image < images && y < unsigned(height) && x < unsigned(width)
-               ? (tile.image * height + y) * width + x
-               : -1;
+    const int y = 2 * tile.y + dy, x = 2 * tile.x + dx;
+    const bool inside = tile.image < images && y >= 0 && y < height && x >= 0 && x < width;
+    return inside ? (tile.image * height + y) * width + x : -1;
   }
   template <class T, int N>
   CONSILIUM_KERNEL Pack<N> load(const Rows& map, const Pixel& tile, int dy, int dx, int column) const {

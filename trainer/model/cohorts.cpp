@@ -106,9 +106,10 @@ void add_extraction(Plan& plan, const std::vector<Costed>& costed, const Hardwar
     const int reader = readers[helper % readers.size()];
     const Cohort cohort{
         .job = plan.cohorts[reader].job, .fits = {plan.cohorts[reader].fits[0]}, .extract_only = true};
+    const int earlier_helpers = helper / readers.size();
     const double moved =
         std::min(costed[cohort.job].frozen_seconds[cohort.fits[0]], plan.tasks[reader].seconds / 2) /
-        (2 + helper / readers.size());
+        (2 + earlier_helpers);
     plan.tasks[reader].seconds -= moved;
     plan.tasks.push_back({.name = "features for " + plan.tasks[reader].name, .seconds = moved});
     plan.cohorts.push_back(cohort);

@@ -49,7 +49,8 @@ bool ChunkFolder::make(const std::string& name,
 
 void ChunkFolder::make_room(int64_t bytes) {
   // Each worker may write its part of the free room before it looks at the folder again.
-  if ((credit_ -= bytes) >= 0) return;
+  credit_ -= bytes;
+  if (credit_ >= 0) return;
   std::vector<std::tuple<int64_t, int64_t, fs::path>> files;
   int64_t used = bytes;
   for (const auto& entry : fs::directory_iterator(folder_)) {
