@@ -23,6 +23,11 @@ struct FittedModel {
   std::vector<Combiner> combiners;  ///< One for each fold.
 };
 
+/// Whether it is only another name for its one member.
+inline bool is_alias(const FittedModel& model) {
+  return model.members.size() == 1 && model.combiners.front().rule == Rule::weighted;
+}
+
 /// An ensemble that could not be made.
 struct Incomplete {
   std::string name;

@@ -198,7 +198,7 @@ std::vector<std::string> methods_sentences(const Results& results) {
   const Options& options = results.fitted.options;
   const FittedModel& headline = results.fitted.model(results.headline().name);
   std::vector<std::string> sentences;
-  if (headline.members.size() == 1 && headline.combiners.front().rule == Rule::weighted)
+  if (is_alias(headline))
     sentences.push_back(
         std::format("The model '{}' is '{}' alone.", headline.name, headline.members.front()));
   else if (headline.role == Role::ensemble)

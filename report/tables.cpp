@@ -59,7 +59,9 @@ std::vector<Cell>& add_row(Table& table, std::vector<Cell> cells, const Estimate
 }
 
 std::string kind_of(const Results& results, const Model& model) {
-  return model.role == Role::ensemble ? results.fitted.model(model.name).method : role_name(model.role);
+  if (model.role != Role::ensemble) return role_name(model.role);
+  const FittedModel& fitted = results.fitted.model(model.name);
+  return is_alias(fitted) ? "same as " + fitted.members.front() : fitted.method;
 }
 
 std::string how_to_read(const Results& results) {

@@ -127,6 +127,26 @@ INSTANTIATE_TEST_SUITE_P(OddShapes, Fused,
                          testing::Values(Case{5, 13, 18, 3}, Case{21, 17, 11, 2}, Case{32, 15, 15, 1},
                                          Case{16, 61, 58, 5}));
 
+// A GPU runs every batch at full size, with padding after the step's images.
+TEST(Executor, PaddingChangesNoGradient) {
+  const Device device = open_device("cpu", "fp32", 1);
+  // With one image, the last block's batch norms see no variance and multiply by 316 each.
+  for (const Graph& graph : {every_layer(8, 13, 18), classifier_on("densenet201", 32)}) {
+    const kernels::Step step{.images = 1, .all_images = 1};
+    const at::Tensor grey = images_for(graph, 3, 0), gradient = at::zeros({3, 1, 1, 3});
+    gradient[0] = at::arange(3);
+    std::vector<at::Tensor> results;
+    for (const int rows : {1, 3}) {
+      Executor executor(graph, lively_weights(graph), device, {.images = 3, .step = &step});
+      executor.forward({grey.slice(0, 0, rows)});
+      executor.backward(gradient.slice(0, 0, rows));
+      ASSERT_TRUE(executor.parameters().large().gradients.isfinite().all().item<bool>());
+      results.push_back(executor.parameters().large().gradients);
+    }
+    EXPECT_LT(relative_error(results[1], results[0]), 1e-3);
+  }
+}
+
 TEST(Inference, AnImagesFeaturesDoNotDependOnItsPlaceOrItsNeighbours) {
   for (const char* precision : {"fp32", "auto"}) {
     for (const char* backbone : {"resnet18", "densenet121"}) {

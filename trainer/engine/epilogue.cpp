@@ -65,7 +65,8 @@ at::Tensor Epilogue::forward(const at::Tensor& z, const at::Tensor& residual, co
     sum(on, kernels::BatchMoments{on(z), norm_, affine, context.step, pixels_}, context);
   }
   at::Tensor y = owns_z_ && !live_norm_ ? z : new_like(z);
-  on.map(kernels::Affine{on(z), on(y), on(residual), affine.scale, affine.shift, stage_.gain, stage_.relu});
+  on.map(kernels::Affine{on(z), on(y), on(residual), affine.scale, affine.shift, stage_.gain, stage_.relu,
+                         live_norm_ ? context.step : nullptr, pixels_});
   if (stage_.relu && (!live_norm_ || residual.defined())) y_ = y;
   return y;
 }

@@ -4,8 +4,9 @@
 
 namespace consilium::trainer {
 
-Lane::Lane(at::Device place) {
-  if (place.is_cuda()) stream_ = c10::impl::VirtualGuardImpl(place.type()).getStreamFromGlobalPool(place);
+Lane::Lane(at::Device place, bool urgent) {
+  if (place.is_cuda())
+    stream_ = c10::impl::VirtualGuardImpl(place.type()).getStreamFromGlobalPool(place, urgent);
 }
 
 Fence Lane::fence() const {

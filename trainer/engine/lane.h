@@ -15,7 +15,8 @@ using Fence = std::shared_ptr<c10::Event>;
 /// a lane does nothing.
 class Lane {
  public:
-  explicit Lane(at::Device place);
+  /// Up to 32 lanes of each kind are apart from each other. An `urgent` one's work goes first.
+  explicit Lane(at::Device place, bool urgent = false);
 
   /// Launches go to this lane while the result lives.
   [[nodiscard]] c10::OptionalStreamGuard enter() const { return c10::OptionalStreamGuard(stream_); }

@@ -12,6 +12,10 @@ struct Affine {
   const float *scale = nullptr, *shift = nullptr;
   float gain = 1;
   bool relu = false;
+  /// If given, a batch's padding comes out as zeros. Statistics that leave it out could scale it without
+  /// bound.
+  const Step* step = nullptr;
+  int pixels = 0;
 
   template <class T, int N>
   CONSILIUM_KERNEL void at(int row, int column) const {
@@ -23,6 +27,7 @@ struct Affine {
     }
     value = value * gain;
     if (residual) value = value + residual.load<T, N>(row, column);
+    if (step && row >= step->images * pixels) value = 0.F;
     // Written so that a NaN passes, and divergence shows in the loss.
     y.store<T>(row, column, relu ? if_less(value, 0.F, 0.F, value) : value);
   }

@@ -8,7 +8,7 @@
 namespace consilium::trainer {
 namespace {
 
-/// Beyond this, more fits at once no longer keep a GPU any busier.
+/// LibTorch has no more streams than this, and more fits at once would keep a GPU no busier.
 constexpr int most_per_gpu = 32;
 
 /// Fits of one depth in the graph of needs that may train together. Maps (depth, name) to them.
@@ -60,7 +60,7 @@ std::vector<std::vector<int>> form_companies(const Costed& costed, const Resourc
                                              const Hardware& hardware, bool features_fit,
                                              double worker_seconds) {
   const int most = !hardware.gpu                   ? costed.job.fits.size()
-                   : resources.members_per_gpu > 0 ? resources.members_per_gpu
+                   : resources.members_per_gpu > 0 ? std::min(resources.members_per_gpu, most_per_gpu)
                                                    : most_per_gpu;
   std::vector<std::vector<int>> companies;
   for (auto& [name, fits] : circles_of(costed, resources, hardware, features_fit)) {

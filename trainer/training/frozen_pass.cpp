@@ -15,7 +15,7 @@ FrozenPass::FrozenPass(const Context& context, const Front& front, const Fit& fi
       fit_(fit),
       trunk_(trunk),
       pixels_(pixels),
-      lane_(context.device.place) {
+      lane_(context.device.place, /*urgent=*/true) {
   constexpr double chunk_flops = 1e11;
   const int batch = inference_batch(front.graph, context.device);
   const int views =
