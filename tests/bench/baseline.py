@@ -140,6 +140,9 @@ class Learner:
             self.back = torch.compile(self.back, mode="reduce-overhead")
 
     def logits(self, batch: Tensor) -> Tensor:
+        if self.options.compile and self.options.device == "cuda":
+            # Otherwise the trained part's CUDA graph counts as a new step, and overwrites the features.
+            torch.compiler.cudagraph_mark_step_begin()
         with torch.autocast(self.options.device, torch.bfloat16, enabled=self.options.bf16):
             with torch.no_grad():
                 features = self.front(batch)

@@ -58,8 +58,8 @@ void expect_same_inference(const Graph& graph) {
   EXPECT_LT(relative_error(Inference(graph, weights, gpu("auto"))({grey.cuda()})[0], expected), 5e-2);
 }
 
-void expect_same_steps(const Graph& graph, double lr, double tolerance) {
-  Member expected(graph, cpu()), actual(graph, gpu());
+void expect_same_steps(const Graph& graph, double lr, double tolerance, bool cuda_graph) {
+  Member expected(graph, cpu()), actual(graph, gpu(), cuda_graph);
   for (int step = 0; step < 4; ++step) {
     expected.step(step, lr);
     actual.step(step, lr);
@@ -75,7 +75,7 @@ void expect_same_steps(const Graph& graph, double lr, double tolerance) {
 TEST(Kernels, MatchTheCpuOnOddShapes) {
   for (const Graph& graph : {every_layer(5, 13, 18), every_layer(16, 61, 58), every_layer(72, 33, 30)}) {
     expect_same_inference(graph);
-    expect_same_steps(graph, 1e-3, 1e-3);
+    expect_same_steps(graph, 1e-3, 1e-3, /*cuda_graph=*/false);
   }
 }
 
@@ -134,7 +134,7 @@ TEST_P(EveryBackbone, MatchesTheCpu) {
   const Graph graph = classifier_on(std::string(GetParam().name), 107);
   expect_same_inference(graph);
   // A ReLU whose input is zero to rounding may open on one device only, and deep networks have millions.
-  expect_same_steps(graph, 1e-5, 5e-2);
+  expect_same_steps(graph, 1e-5, 5e-2, /*cuda_graph=*/true);
 }
 
 INSTANTIATE_TEST_SUITE_P(Zoo, EveryBackbone, testing::ValuesIn(backbones().begin(), backbones().end()),

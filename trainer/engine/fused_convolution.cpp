@@ -44,7 +44,9 @@ FixedAffine fixed_affine(const Graph& graph, const Stage& stage, const Weights& 
 
 FusedConvolution::FusedConvolution(const Graph& graph, const Stage& stage, const Weights& weights,
                                    const Device& device, int64_t images, bool lasting)
-    : convolution_(graph, stage, device, images, /*fixed=*/true), relu_(stage.relu) {
+    : convolution_(graph, stage, device, images, /*fixed=*/true),
+      relu_(stage.relu),
+      bare_(stage.output == stage.layer && !graph.nodes[stage.layer].bias) {
   const Node& node = graph.nodes[stage.layer];
   const FixedAffine affine = fixed_affine(graph, stage, weights, device);
   const at::Tensor original = stored(weights, parameters_of(graph, node)[0], device.place);
@@ -78,6 +80,7 @@ at::Tensor FusedConvolution::operator()(const at::Tensor& x, const at::Tensor& r
                                                    : cu_dnn(channels_first(operand), other));
   }
   at::Tensor y = convolution_.forward(operand, weight_);
+  if (bare_) return y;
   Launch on(y);
   on.map(kernels::Affine{
       .x = on(y), .y = on(y), .residual = on(residual), .shift = floats_of(bias_), .relu = relu_});

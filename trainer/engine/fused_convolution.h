@@ -31,6 +31,7 @@ class FusedConvolution {
 
   Convolution convolution_;
   bool relu_;
+  bool bare_;  ///< Whether nothing follows the convolution.
   Method method_ = Method::Separate;
   at::Tensor weight_, bias_;
 };

@@ -12,7 +12,11 @@ Stem::Stem(const Node& colour, const Node& convolution, const Device& device)
     : colour_(colour), patch_(convolution.kernel), centre_(colour.mean[1]), type_(device.type) {
   const Kernel& original = convolution.kernel;
   // A small kernel is one patch. A larger one spans several patches that tile the image.
-  if (original.height * original.width > 16) patch_.height = patch_.width = original.stride;
+  if (original.height * original.width > 16) {
+    patch_.height = original.stride;
+    // cuDNN's kernels take 32 channels at a time, which the kernel's whole width gives.
+    if (!device.place.is_cuda()) patch_.width = original.stride;
+  }
   kernel_ = {(original.height + patch_.height - 1) / patch_.height,
              (original.width + patch_.width - 1) / patch_.width};
   shape_ = {convolution.shape.height + kernel_.height - 1, convolution.shape.width + kernel_.width - 1,
