@@ -31,8 +31,9 @@ class Waiting {
   Waiting(const Waiting&) = delete;
   Waiting& operator=(const Waiting&) = delete;
   ~Waiting() {
-    activity_.waiting = false;
+    // In this order, so that no pulse shows the wait as over without the step that ends it.
     ++activity_.steps;
+    activity_.waiting = false;
   }
 
  private:

@@ -69,11 +69,12 @@ void Link::add_reports(std::deque<Message>& outgoing, double now) {
   if (stop_requested() && !std::exchange(stop_known_, true)) outgoing.push_front({.kind = Kind::stop});
   if (now - pulsed_ < pulse_seconds) return;
   pulsed_ = now;
+  const bool waiting = activity_.waiting;  // Before the steps, which grow as a wait ends.
   outgoing.push_back({.kind = Kind::pulse,
                       .task = activity_.task,
                       .steps = activity_.steps,
                       .share = activity_.share,
-                      .waiting = activity_.waiting});
+                      .waiting = waiting});
 }
 
 void Link::collect(double now) {

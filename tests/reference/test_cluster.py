@@ -120,7 +120,7 @@ def test_the_death_of_an_idle_rank_is_not_taken_for_a_stop(folder):
 
 
 def test_waiting_for_a_slow_replica_is_not_being_frozen(folder):
-    run_toy(folder, [{"does": "dawdle", "seconds": 4, "width": 2}], 3, frozen_seconds=2)
+    run_toy(folder, [{"does": "dawdle", "seconds": 7, "width": 2}], 3, frozen_seconds=4)
     assert events(folder, "restart") == []
 
 
