@@ -1,17 +1,8 @@
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options GLOBAL)
 
 consilium_library(launcher SOURCES */*.cpp PUBLIC
-  consilium_base
-  Boost::program_options
-  $<TARGET_NAME_IF_EXISTS:consilium_data>
-  $<TARGET_NAME_IF_EXISTS:consilium_ensemble>
-  $<TARGET_NAME_IF_EXISTS:consilium_report>
-  $<TARGET_NAME_IF_EXISTS:consilium_cluster>
-  $<TARGET_NAME_IF_EXISTS:consilium_model>
-  consilium_classical
-  consilium_hub
-  consilium_classical
-)
+  consilium_base consilium_data consilium_ensemble consilium_report consilium_cluster
+  consilium_model consilium_classical consilium_hub Boost::program_options)
 
 # The ONNX writer calls only inline functions of protobuf.
 find_path(PROTOBUF_INCLUDE_DIR google/protobuf/wire_format_lite.h REQUIRED)

@@ -2,7 +2,6 @@
 #include <iostream>
 
 #include "base/error.h"
-#include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
 
 namespace consilium::launcher {

@@ -1,7 +1,9 @@
 #include "launcher/commands/command.h"
 
+#include <algorithm>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/variables_map.hpp>
+#include <format>
 #include <iostream>
 
 #include "base/error.h"
@@ -31,6 +33,20 @@ Words parse(const Words& words, const std::string& usage, po::options_descriptio
   } catch (const po::error& error) {
     throw misuse(error.what());
   }
+}
+
+po::typed_value<std::string>* one_of(std::string& into, const std::string& what, const Words& known) {
+  return po::value(&into)->value_name("NAME")->notifier([=](const std::string& name) {
+    if (std::ranges::find(known, name) == known.end()) throw unknown_name(what, name, known);
+  });
+}
+
+po::typed_value<int>* count(int& into, const std::string& option, int least) {
+  return po::value(&into)->value_name("N")->notifier([=](int value) {
+    constexpr int most = 65'536;
+    if (value < least || value > most)
+      throw InputError(std::format("{} must be from {} to {}", option, least, most));
+  });
 }
 
 }  // namespace consilium::launcher

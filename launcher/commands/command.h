@@ -20,4 +20,10 @@ struct HelpShown {};
 Words parse(const Words& words, const std::string& usage, po::options_description& options, size_t least,
             size_t most);
 
+/// The value of an option that takes one of `known`. `what` names it in the error.
+po::typed_value<std::string>* one_of(std::string& into, const std::string& what, const Words& known);
+
+/// The value of an option that counts nodes, cards or workers.
+po::typed_value<int>* count(int& into, const std::string& option, int least);
+
 }  // namespace consilium::launcher

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "launcher/commands/command.h"
 
 /// Each command takes the words after its name and returns the exit status.
 namespace consilium::launcher {
-
-using Words = std::vector<std::string>;
 
 int demo_command(const Words& words);
 int ingest_command(const Words& words);

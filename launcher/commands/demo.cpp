@@ -5,11 +5,22 @@
 #include "launcher/launch/launch.h"
 #include "launcher/run/run.h"
 #include "launcher/run/run_folder.h"
+#include "launcher/run/temporary_folder.h"
 
 namespace consilium::launcher {
+namespace {
+
+fs::path draw_phantoms(const fs::path& parent) {
+  constexpr int images_per_class = 100;
+  fs::path folder = parent / "phantoms";
+  std::cerr << "Drawing phantom chests in " << folder.string() << "\n";
+  data::write_phantoms(folder, images_per_class);
+  return folder;
+}
+
+}  // namespace
 
 int demo_command(const Words& words) {
-  constexpr int images_per_class = 100;
   RunRequest request{.studies = {"demo"}};
   po::options_description options("Options");
   options.add_options()("output,o", po::value(&request.output)->default_value("demo-run")->value_name("RUN"),
@@ -20,12 +31,11 @@ int demo_command(const Words& words) {
   prepare_to_launch();
 
   std::optional<TemporaryFolder> temporary;
-  {
-    std::optional<RunFolder> folder;
-    if (!request.dry_run) folder.emplace(request.output);
-    request.data = (request.dry_run ? temporary.emplace().path() : fs::path(request.output)) / "phantoms";
-    std::cerr << "Drawing phantom chests in " << request.data << "\n";
-    data::write_phantoms(request.data, images_per_class);
+  if (request.dry_run) {
+    request.data = draw_phantoms(temporary.emplace().path());
+  } else {
+    const RunFolder folder(request.output);
+    request.data = draw_phantoms(request.output);
   }
   return run_studies(request);
 }

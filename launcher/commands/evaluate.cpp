@@ -1,6 +1,5 @@
 #include <iostream>
 
-#include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
 #include "launcher/labels/label_options.h"
 #include "launcher/serve/evaluation.h"

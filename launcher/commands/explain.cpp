@@ -1,6 +1,5 @@
 #include <iostream>
 
-#include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
 #include "launcher/serve/explanation.h"
 

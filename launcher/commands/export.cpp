@@ -2,7 +2,6 @@
 #include <iostream>
 
 #include "base/error.h"
-#include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
 #include "launcher/serve/bundle.h"
 

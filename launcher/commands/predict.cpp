@@ -1,7 +1,6 @@
 #include <iostream>
 
 #include "base/error.h"
-#include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
 #include "launcher/serve/prediction.h"
 

@@ -3,7 +3,6 @@
 #include <format>
 #include <iostream>
 
-#include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
 
 namespace consilium::launcher {
@@ -13,22 +12,19 @@ int preview_command(const Words& words) {
   Words overrides;
   int limit = 0;
   po::options_description options("Options");
-  options.add_options()                                                                     //
-      ("output,o", po::value(&output)->required()->value_name("DIR"), "gets DIR/<id>.png")  //
-      ("study", po::value(&study)->value_name("STUDY"),
-       "resize and augment the images as this study does")                                                //
-      ("member", po::value(&member)->value_name("NAME"), "of the study (default: its first network)")     //
-      ("set", po::value(&overrides)->value_name("KEY=VALUE"), "override a key of the study; repeatable")  //
-      ("limit", po::value(&limit)->value_name("N"), "only this many images, spread over the store");
-  const data::Store store(
-      parse(words, "preview STORE -o DIR [--study STUDY] [OPTIONS]", options, 1, 1).front());
+  auto add = options.add_options();
+  add("output,o", po::value(&output)->required()->value_name("DIR"), "gets DIR/<id>.png");
+  add("study", po::value(&study)->value_name("STUDY"), "resize and augment the images as this study does");
+  add("member", po::value(&member)->value_name("NAME"), "of the study; default: its first network");
+  add("set", po::value(&overrides)->value_name("KEY=VALUE"), "override a key of the study; repeatable");
+  add("limit", po::value(&limit)->value_name("N"), "only this many images, spread over the store");
+  const Words paths = parse(words, "preview STORE -o DIR [--study STUDY] [OPTIONS]", options, 1, 1);
   if (study.empty() && !(member.empty() && overrides.empty()))
     throw InputError("--member and --set need --study");
   if (limit < 0) throw InputError("--limit cannot be negative");
 
-  const size_t images = store.samples().size();
-  std::vector<int> rows(limit > 0 ? std::min<size_t>(limit, images) : images);
-  for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<int>(i * images / rows.size());
+  const data::Store store(paths[0]);
+  const std::vector<int> rows = spread_rows(store, limit);
   if (study.empty()) {
     preview_stored(store, rows, output);
   } else {

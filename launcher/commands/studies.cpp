@@ -1,7 +1,6 @@
 #include <format>
 #include <iostream>
 
-#include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
 #include "launcher/study/built_in.h"
 
@@ -14,9 +13,8 @@ int studies_command(const Words& words) {
     std::cout << built_in_study(names.front()).text;
     return 0;
   }
-  for (const auto& [name, text] : built_in_studies()) {
-    std::cout << std::format("{:<21}{}\n", name, text.substr(0, text.find('\n')).substr(std::size("#")));
-  }
+  for (const BuiltInStudy& study : built_in_studies())
+    std::cout << std::format("{:<21}{}\n", study.name, study.summary());
   return 0;
 }
 

@@ -3,7 +3,6 @@
 #include <format>
 #include <iostream>
 
-#include "base/error.h"
 #include "launcher/commands/commands.h"
 #include "launcher/launch/batch_script.h"
 #include "launcher/launch/launch.h"
@@ -14,27 +13,16 @@
 namespace consilium::launcher {
 namespace {
 
-po::typed_value<int>* count(int& into, const std::string& option, int least) {
-  return po::value(&into)->value_name("N")->notifier([=](int value) {
-    constexpr int most = 65'536;
-    if (value < least || value > most)
-      throw InputError(std::format("{} must be from {} to {}", option, least, most));
-  });
-}
-
 po::options_description slurm_options(BatchJob& job, bool& dry_run) {
-  const auto check = [](const std::string& name) {
-    if (name != "srun" && name != "mpirun") throw unknown_name("launcher", name, Words{"srun", "mpirun"});
-  };
   po::options_description options("Slurm");
-  options.add_options()                                                                          //
-      ("nodes,N", count(job.nodes, "--nodes", 1), "the number of nodes (default: 1)")            //
-      ("gpus-per-node", count(job.gpus_per_node, "--gpus-per-node", 0), "default: 0, for CPUs")  //
-      ("workers-per-node", count(job.workers_per_node, "--workers-per-node", 1),
-       "default: one for each GPU, or else 1")  //
-      ("launcher", po::value(&job.launcher)->value_name("NAME")->notifier(check),
-       "srun or mpirun (default: srun across nodes, if it has PMIx)")  //
-      ("dry-run", po::bool_switch(&dry_run), "print the batch script, and change nothing");
+  auto add = options.add_options();
+  add("nodes,N", count(job.nodes, "--nodes", 1), "the number of nodes; default: 1");
+  add("gpus-per-node", count(job.gpus_per_node, "--gpus-per-node", 0), "default: 0, for CPUs");
+  add("workers-per-node", count(job.workers_per_node, "--workers-per-node", 1),
+      "default: one for each GPU, or else 1");
+  add("launcher", one_of(job.launcher, "launcher", {"srun", "mpirun"}),
+      "srun or mpirun; default: srun across nodes, if it has PMIx");
+  add("dry-run", po::bool_switch(&dry_run), "print the batch script, and change nothing");
   return options;
 }
 

@@ -12,24 +12,20 @@ int weights_command(const Words& words) {
   po::options_description options("Options");
   add_study_options(options, request);
   std::set<std::string> backbones;
-  for (const std::string& name : parse(words, "weights STUDY... [--weights-dir DIR]", options, 1, SIZE_MAX)) {
-    for (const Member& member : load_study(name, request.overrides).members) {
-      if (member.weights != "imagenet") continue;
-      for (const std::string& backbone : member.backbone)
-        backbones.insert(weights_name(member, backbone).first);
-    }
-  }
+  for (const std::string& name : parse(words, "weights STUDY... [--weights-dir DIR]", options, 1, SIZE_MAX))
+    backbones.merge(published_backbones(load_study(name, request.overrides)));
   if (backbones.empty()) std::cerr << "No member starts from published weights.\n";
 
   const trainer::Hub hub = open_hub(request.weights_folder);
   int status = 0;
   for (const std::string& backbone : backbones) {
+    const auto fetch = [&] {
+      const fs::path file = trainer::stock_weights(hub, trainer::find_backbone(backbone));
+      std::cout << backbone << "\t" << file.string() << "\n";
+      return 0;
+    };
     // One that fails does not keep the others from being fetched.
-    status = std::max(status, exit_status_of([&] {
-                        const fs::path file = trainer::stock_weights(hub, trainer::find_backbone(backbone));
-                        std::cout << backbone << "\t" << file.string() << "\n";
-                        return 0;
-                      }));
+    status = std::max(status, exit_status_of(fetch));
   }
   return status;
 }

@@ -59,16 +59,12 @@ Machine this_machine() {
 
 void check_device(const trainer::Resources& resources, const Machine* machine) {
   if (resources.device != "cuda") return;
-  if (!cuda_build) {
-    throw InputError(
-        "the device cuda was asked for, but this build of Consilium has no GPU support; build it "
-        "with CONSILIUM_CUDA, or use --device cpu");
-  }
-  if (machine && machine->gpus == 0) {
-    throw InputError(
-        "the device cuda was asked for, but no GPU is visible; check CUDA_VISIBLE_DEVICES and the "
-        "driver, or use --device cpu");
-  }
+  const auto refusal = [](const std::string& cause) {
+    return InputError("the device cuda was asked for, but " + cause + ", or use --device cpu");
+  };
+  if (!cuda_build) throw refusal("this build of Consilium has no GPU support; build it with CONSILIUM_CUDA");
+  if (machine && machine->gpus == 0)
+    throw refusal("no GPU is visible; check CUDA_VISIBLE_DEVICES and the driver");
 }
 
 trainer::Hardware hardware_for(const Machine& machine, const trainer::Resources& resources, int workers) {

@@ -74,14 +74,16 @@ std::string network_text(const Member& member) {
          if_set("; predictions average the image and {} augmented views", member.test_augment);
 }
 
-std::string member_text(const Member& member) {
+std::string classical_text(const Member& member) {
   const trainer::ClassicalFit& fit = member.classical;
   const std::string features =
       listed(member.features) + if_set(" with the central {} of each side blacked out", fit.mask_centre);
-  const std::string model = member.is_network() ? network_text(member)
-                            : member.kind == "knn"
-                                ? std::format("{} nearest neighbours on {}", fit.neighbours, features)
-                                : std::format("a random forest of {} trees on {}", fit.trees, features);
+  if (member.kind == "knn") return std::format("{} nearest neighbours on {}", fit.neighbours, features);
+  return std::format("a random forest of {} trees on {}", fit.trees, features);
+}
+
+std::string member_text(const Member& member) {
+  const std::string model = member.is_network() ? network_text(member) : classical_text(member);
   return std::format("({} × {} pixels{}): {}.", member.height(), member.width(),
                      member.positive.empty() ? "" : ", " + member.positive + " against the rest", model);
 }

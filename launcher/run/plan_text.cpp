@@ -38,6 +38,13 @@ std::string sharing_text(const trainer::Plan& plan) {
   return text;
 }
 
+std::string estimates_text(const trainer::Plan& plan) {
+  return std::format("\nEstimated time: {}\n", time_text(plan.seconds)) +
+         std::format("Estimated memory: {} for each worker\n", size_text(plan.memory_bytes)) +
+         std::format("Estimated disk: {} of models, and {} of scratch while it runs\n",
+                     size_text(plan.model_bytes), size_text(plan.scratch_bytes));
+}
+
 }  // namespace
 
 std::string plan_text(const trainer::Work& work, const trainer::Hardware& hardware) {
@@ -52,12 +59,7 @@ std::string plan_text(const trainer::Work& work, const trainer::Hardware& hardwa
                       hardware.gpu ? "a GPU" : std::format("{} of the cores", hardware.threads),
                       hardware.bf16 ? "bf16" : "fp32");
   const trainer::Plan plan = trainer::plan_tasks(work, hardware);
-  return text + tasks_text(plan) + sharing_text(plan) +
-         std::format(
-             "\nEstimated time: {}\nEstimated memory: {} for each worker\n"
-             "Estimated disk: {} of models, and {} of scratch while it runs\n",
-             time_text(plan.seconds), size_text(plan.memory_bytes), size_text(plan.model_bytes),
-             size_text(plan.scratch_bytes));
+  return text + tasks_text(plan) + sharing_text(plan) + estimates_text(plan);
 }
 
 }  // namespace consilium::launcher

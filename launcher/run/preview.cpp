@@ -6,8 +6,8 @@
 
 #include "base/parallel.h"
 #include "launcher/launch/worker_program.h"
-#include "launcher/run/run_folder.h"
 #include "launcher/run/study_job.h"
+#include "launcher/run/temporary_folder.h"
 
 namespace consilium::launcher {
 namespace {
@@ -27,6 +27,13 @@ const Member& chosen_member(const Study& study, const std::string& name) {
 }
 
 }  // namespace
+
+std::vector<int> spread_rows(const data::Store& store, size_t limit) {
+  const size_t images = store.samples().size();
+  std::vector<int> rows(limit > 0 ? std::min(limit, images) : images);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<int>(i * images / rows.size());
+  return rows;
+}
 
 void preview_stored(const data::Store& store, const std::vector<int>& rows, const fs::path& folder) {
   parallel_for(rows.size(), [&](size_t i) {

@@ -7,6 +7,9 @@
 
 namespace consilium::launcher {
 
+/// `limit` rows at even steps through the store, or all of them for 0.
+std::vector<int> spread_rows(const data::Store& store, size_t limit);
+
 /// Writes `folder/<id>.png` for each of `rows`, as stored.
 void preview_stored(const data::Store& store, const std::vector<int>& rows, const fs::path& folder);
 

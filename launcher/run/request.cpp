@@ -1,6 +1,5 @@
 #include "launcher/run/request.h"
 
-#include "base/error.h"
 #include "launcher/labels/label_options.h"
 
 namespace consilium::launcher {
@@ -17,43 +16,38 @@ void add_study_options(po::options_description& options, RunRequest& into) {
   const auto prepend = [&into](const Words& settings) {
     into.overrides.insert(into.overrides.begin(), settings.begin(), settings.end());
   };
-  options.add_options()  //
-      ("set", po::value<Words>()->value_name("KEY=VALUE")->notifier(prepend),
-       "override a key of the study, such as train.epochs=2; repeatable")  //
-      ("weights-dir", po::value(&into.weights_folder)->value_name("DIR"),
-       "a folder of pretrained weights, for use without a network");
+  auto add = options.add_options();
+  add("set", po::value<Words>()->value_name("KEY=VALUE")->notifier(prepend),
+      "override a key of the study, such as train.epochs=2; repeatable");
+  add("weights-dir", po::value(&into.weights_folder)->value_name("DIR"),
+      "a folder of pretrained weights, for use without a network");
 }
 
 void add_training_options(po::options_description& options, RunRequest& into) {
   add_study_options(options, into);
-  options.add_options()                                                                            //
-      ("device", override_of("run.device", into)->value_name("NAME"), "auto, cpu or cuda")         //
-      ("precision", override_of("run.precision", into)->value_name("NAME"), "auto, bf16 or fp32")  //
-      ("threads", override_of("run.threads", into)->value_name("N"),
-       "for each worker (default: its share of the cores)")  //
-      ("scratch", po::value(&into.scratch)->value_name("DIR"),
-       "where caches and checkpoints go (default: the run folder)")  //
-      ("no-report", po::bool_switch(&into.no_report),
-       "leave out report.html, the shortcut control and Grad-CAM");
+  auto add = options.add_options();
+  add("device", override_of("run.device", into)->value_name("NAME"), "auto, cpu or cuda");
+  add("precision", override_of("run.precision", into)->value_name("NAME"), "auto, bf16 or fp32");
+  add("threads", override_of("run.threads", into)->value_name("N"),
+      "for each worker; default: its share of the cores");
+  add("scratch", po::value(&into.scratch)->value_name("DIR"),
+      "where caches and checkpoints go; default: the run folder");
+  add("no-report", po::bool_switch(&into.no_report),
+      "leave out report.html, the shortcut control and Grad-CAM");
 }
 
 void add_run_options(po::options_description& options, RunRequest& into) {
-  options.add_options()                                                                                  //
-      ("data", po::value(&into.data)->required()->value_name("PATH"), "a store, or a folder of images")  //
-      ("output,o", po::value(&into.output)->required()->value_name("RUN"), "the run folder");
+  auto add = options.add_options();
+  add("data", po::value(&into.data)->required()->value_name("PATH"), "a store, or a folder of images");
+  add("output,o", po::value(&into.output)->required()->value_name("RUN"), "the run folder");
   add_training_options(options, into);
   add_label_options(options, into.ingest);
 }
 
 void add_launch_options(po::options_description& options, RunRequest& into) {
-  const auto check = [](int workers) {
-    constexpr int most = 65'536;
-    if (workers < 1 || workers > most) throw InputError("-n must be from 1 to " + std::to_string(most));
-  };
-  options.add_options()  //
-      ("workers,n", po::value(&into.workers)->value_name("N")->notifier(check),
-       "the number of workers (default: as suits the machine)")  //
-      ("dry-run", po::bool_switch(&into.dry_run), "print the plan, and change nothing");
+  auto add = options.add_options();
+  add("workers,n", count(into.workers, "-n", 1), "the number of workers; default: as suits the machine");
+  add("dry-run", po::bool_switch(&into.dry_run), "print the plan, and change nothing");
 }
 
 }  // namespace consilium::launcher

@@ -10,6 +10,7 @@
 #include "launcher/run/conclude.h"
 #include "launcher/run/plan_text.h"
 #include "launcher/run/run_folder.h"
+#include "launcher/run/temporary_folder.h"
 #include "trainer/model/fit_result.h"
 
 namespace consilium::launcher {

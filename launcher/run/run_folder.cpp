@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <system_error>
 
 #include "base/digest.h"
@@ -56,17 +55,6 @@ RunFolder::~RunFolder() {
 fs::path scratch_folder(const fs::path& run, const fs::path& scratch) {
   if (scratch.empty()) return run / "consilium-scratch";
   return fs::absolute(scratch) / ("consilium-scratch-" + digest(run.string()).substr(0, 12));
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::string name = fs::temp_directory_path() / "consilium-XXXXXX";
-  if (!mkdtemp(name.data())) throw std::system_error(errno, std::generic_category(), name);
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
 }
 
 }  // namespace consilium::launcher

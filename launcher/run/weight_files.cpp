@@ -25,6 +25,16 @@ WeightsName weights_name(const Member& member, const std::string& backbone) {
   return {std::string(trainer::find_backbone(backbone).name), member.weights};
 }
 
+std::set<std::string> published_backbones(const Study& study) {
+  std::set<std::string> backbones;
+  for (const Member& member : study.members) {
+    if (member.weights != "imagenet") continue;
+    for (const std::string& backbone : member.backbone)
+      backbones.insert(weights_name(member, backbone).first);
+  }
+  return backbones;
+}
+
 trainer::Hub open_hub(const fs::path& weights_folder) {
   trainer::Hub hub = trainer::hub_from_environment(weights_folder);
   hub.progress = [shown = std::string()](const std::string& url, int64_t, int64_t) mutable {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -14,6 +15,9 @@ using WeightsName = std::pair<std::string, std::string>;
 using WeightFiles = std::map<WeightsName, trainer::TrunkWeights>;
 
 WeightsName weights_name(const Member& member, const std::string& backbone);
+
+/// The backbones whose published weights some member starts from.
+std::set<std::string> published_backbones(const Study& study);
 
 /// The hub as the environment describes it, showing downloads on standard error.
 trainer::Hub open_hub(const fs::path& weights_folder);

@@ -82,21 +82,21 @@ std::vector<std::string> notes_on(const Trained& trained, const data::Store& sto
         "A bundle recognises only identical copies of its training images, not resized or cropped ones.");
   if (store.max_side() != trained.manifest.max_side)
     notes.push_back(
-        std::format("This store was made with --max-side {} and the training data with {}, so larger images "
-                    "are not prepared exactly as in training.",
+        std::format("This store was made with --max-side {} and the training data with {}, "
+                    "so larger images are not prepared exactly as in training.",
                     store.max_side(), trained.manifest.max_side));
   return notes;
 }
 
 report::Extras extras_of(const Trained& trained, const data::Audit& audit) {
   const Choice& choice = trained.choice;
+  const std::string folds = choice.fold ? std::format("fold {}", *choice.fold) : "the mean of all folds";
+  const std::string method = std::format(
+      "The model {} of the study {} ({}) was applied to an external set without any further fitting.",
+      choice.model, trained.manifest.study, folds);
   return {.title = "External validation of " + trained.manifest.study,
           .audit_json = data::audit_json(audit),
-          .methods = {std::format(
-              "The model {} of the study {} ({}) was applied to an external set without any further "
-              "fitting.",
-              choice.model, trained.manifest.study,
-              choice.fold ? std::format("fold {}", *choice.fold) : "the mean of all folds")},
+          .methods = {method},
           .facts = {trained.manifest.versions.begin(), trained.manifest.versions.end()}};
 }
 

@@ -8,8 +8,8 @@
 namespace consilium::launcher {
 
 struct Predicted {
-  std::string
-      table;  ///< CSV: id, prediction, p_<class>..., in_training_data and, if fitted, above_threshold.
+  /// CSV: id, prediction, p_<class>..., in_training_data and, if fitted, above_threshold.
+  std::string table;
   std::string summary;  ///< Lines for the user.
 };
 

@@ -9,13 +9,6 @@
 namespace consilium::launcher {
 namespace {
 
-po::typed_value<std::string>* one_of(const std::string& what, const std::vector<std::string>& known,
-                                     std::string& into) {
-  return po::value(&into)->value_name("NAME")->notifier([=](const std::string& name) {
-    if (std::ranges::find(known, name) == known.end()) throw unknown_name(what, name, known);
-  });
-}
-
 std::vector<int> chosen_folds(std::optional<int> fold, int count) {
   if (fold && (*fold < 0 || *fold >= count))
     throw InputError(std::format("there is no fold {}: this run's folds are 0 to {}", *fold, count - 1));
@@ -48,8 +41,8 @@ void add_model_options(po::options_description& options, Choice& into) {
 
 void add_device_options(po::options_description& options, Choice& into) {
   auto add = options.add_options();
-  add("device", one_of("device", {"auto", "cpu", "cuda"}, into.device), "auto, cpu or cuda");
-  add("precision", one_of("precision", {"auto", "bf16", "fp32"}, into.precision),
+  add("device", one_of(into.device, "device", {"auto", "cpu", "cuda"}), "auto, cpu or cuda");
+  add("precision", one_of(into.precision, "precision", {"auto", "bf16", "fp32"}),
       "bf16 or fp32; default: the run's, if the hardware has it");
 }
 
@@ -70,10 +63,11 @@ Trained open_trained(const fs::path& folder, Choice choice) {
   trained.parts = needed_parts(trained);
   for (const Part& part : trained.parts) {
     if (fs::exists(part.file)) continue;
-    throw InputError(std::format("{} lacks fold {} of '{}': {}", folder.string(), part.fold, part.saved.name,
-                                 bundled
-                                     ? "it is a bundle of '" + bundled->model + "'; export again from the run"
-                                     : part.file.string() + " is missing"));
+    const std::string remedy = bundled
+                                   ? "it is a bundle of '" + bundled->model + "'; export again from the run"
+                                   : part.file.string() + " is missing; run the study again to restore it";
+    throw InputError(
+        std::format("{} lacks fold {} of '{}': {}", folder.string(), part.fold, part.saved.name, remedy));
   }
   return trained;
 }

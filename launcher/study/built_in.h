@@ -5,9 +5,12 @@
 
 namespace consilium::launcher {
 
-/// A file of studies/, as it was when the program was built. Its first line is a comment that sums it up.
+/// A file of studies/, as it was when the program was built.
 struct BuiltInStudy {
   std::string_view name, text;
+
+  /// The comment on its first line.
+  std::string_view summary() const { return text.substr(0, text.find('\n')).substr(text.find(' ') + 1); }
 };
 
 /// Sorted by name.

@@ -62,8 +62,8 @@ int find_class(const std::string& wanted, std::span<const std::string> classes, 
   std::string names;
   for (const std::string& name : classes) names += (names.empty() ? "'" : ", '") + name + "'";
   throw InputError(
-      std::format("{} is '{}', which fits {} of the classes {}. Name one with --set {}=CLASS, or "
-                  "merge classes with --map FROM=TO",
+      std::format("{} is '{}', which fits {} of the classes {}. "
+                  "Name one with --set {}=CLASS, or merge classes with --map FROM=TO",
                   key, wanted, found.empty() ? "none" : "several", names, key));
 }
 

@@ -12,6 +12,8 @@ void check_name(const std::string& name, const std::string& origin) {
   }
 }
 
+std::string first_part(const std::string& key) { return key.substr(0, key.find('.')); }
+
 bool is_under(std::string_view key, std::string_view table) {
   return key.starts_with(table) && (key.size() == table.size() || key[table.size()] == '.');
 }
@@ -53,7 +55,7 @@ Table within(std::string_view name, Table table) {
 std::vector<std::string> names_under(const Table& table, std::string_view name) {
   std::vector<std::string> names;
   for (const Entry& entry : under(table, name)) {
-    std::string first = entry.key.substr(0, entry.key.find('.'));
+    std::string first = first_part(entry.key);
     if (std::ranges::find(names, first) == names.end()) names.push_back(std::move(first));
   }
   return names;

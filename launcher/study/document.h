@@ -39,6 +39,8 @@ struct Entry {
 /// Each part of a key may end up in model names and file names, so it holds nothing that is special there.
 void check_name(const std::string& name, const std::string& origin);
 
+/// Of a dotted key.
+std::string first_part(const std::string& key);
 /// Whether `key` is `table` or lies below it.
 bool is_under(std::string_view key, std::string_view table);
 const Entry* find_entry(const Table& table, std::string_view key);

@@ -98,9 +98,8 @@ Names voters(const Study& study, const std::string& where, const Names& names, c
       const Member& member = study.members[source.member];
       if (!member.positive.empty()) {
         throw InputError(
-            std::format("{}: {} learns one class against the rest, so it can only feed other "
-                        "members, through their `from`",
-                        where, name));
+            where + ": " + name +
+            " learns one class against the rest, so it can only feed other members, through their `from`");
       }
       if (!member.skip) add(source.model);
     }
@@ -175,8 +174,8 @@ void resolve_references(Study& study) {
   std::erase_if(study.members, std::mem_fn(&Member::skip));
   if (models_named(study.members, "*").empty()) {
     throw InputError(
-        "the study has no member that learns all classes; add a table such as [member.small] with "
-        "backbone = \"resnet18\"");
+        "the study has no member that learns all classes; "
+        "add a table such as [member.small] with backbone = \"resnet18\"");
   }
 }
 

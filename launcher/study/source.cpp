@@ -8,7 +8,7 @@
 
 #include "data/spelling.h"
 #include "launcher/study/built_in.h"
-#include "launcher/study/keys.h"
+#include "launcher/study/layout.h"
 #include "launcher/study/members.h"
 #include "launcher/study/toml.h"
 
@@ -17,58 +17,6 @@ namespace {
 
 constexpr uintmax_t most_bytes = 1 << 20;
 constexpr int most_nested_includes = 8;
-
-std::string first_part(const std::string& key) { return key.substr(0, key.find('.')); }
-
-/// The parts of a study at their defaults, and the keys that point into them.
-struct Defaults {
-  Study study;
-  Member member;
-  ensemble::EnsembleSpec spec;
-  const Keys of_study = study_keys(study), of_member = member_keys(member), of_ensemble = ensemble_keys(spec);
-};
-
-/// The table with keys of its own that `key` lies in, such as "member.deep". Empty for the study's keys.
-std::string table_of(const std::string& key) {
-  std::string first = first_part(key);
-  if (first == "train") return first;
-  if (first != "member" && first != "ensemble") return "";
-  return key.substr(0, key.find('.', first.size() + 1));
-}
-
-void check_top_level(const Entry& entry, const Defaults& defaults) {
-  const std::string first = first_part(entry.key);
-  if (is_known(defaults.of_study, first)) return;
-  std::vector<std::string> known = {"train", "member", "ensemble", "include"};
-  if (is_known(defaults.of_member, first)) throw entry.error(std::format("'{}' belongs in [train]", first));
-  for (const StudyKey& key : defaults.of_study) {
-    const std::string table = first_part(key.name);
-    if (key.name == table + "." + first) throw entry.error(std::format("'{}' belongs in [{}]", first, table));
-    if (known.back() != table) known.push_back(table);
-  }
-  throw entry.error(unknown_name("key", first, known).what());
-}
-
-/// spell_out() for an entry anywhere in a document.
-Table settled(const Entry& entry, const fs::path& folder, const Defaults& defaults) {
-  const std::string table = table_of(entry.key);
-  if (table.empty()) {
-    check_top_level(entry, defaults);
-    return spell_out(defaults.of_study, entry, folder);
-  }
-  if (entry.key != table) {
-    const Keys& keys = table.starts_with("ensemble") ? defaults.of_ensemble : defaults.of_member;
-    return within(table, spell_out(keys, under({entry}, table).front(), folder));
-  }
-  const Table* content = entry.value.as<Table>();
-  if (!content) {
-    const std::string form = table == "train" ? table : first_part(table) + ".NAME";
-    throw entry.error(std::format("{} must be a table of the form [{}]", entry.key, form));
-  }
-  Table result = {{entry.key, {Table{}}, entry.origin}};
-  for (const Entry& part : within(table, *content)) result = merged(result, settled(part, folder, defaults));
-  return result;
-}
 
 /// Names of members and ensembles, with `prefix` in front.
 Value prefixed(const Value& names, const std::string& prefix) {
@@ -87,7 +35,7 @@ class DocumentReader {
     for (const Entry& entry : stated) {
       if (entry.key == "include") throw entry.error("include must be a table of PREFIX = \"STUDY\"");
       if (is_under(entry.key, "include")) continue;
-      for (Entry& part : settled(entry, folder_, defaults_)) assign(document_, std::move(part));
+      for (Entry& part : settled(entry, folder_)) assign(document_, std::move(part));
     }
   }
 
@@ -99,7 +47,7 @@ class DocumentReader {
                       parse_setting(data::trimmed(setting.substr(equals + 1)), origin), origin};
     for (const auto& part : std::views::split(entry.key, '.')) check_name({part.begin(), part.end()}, origin);
     if (is_under(entry.key, "include")) throw entry.error("only a study file can include other studies");
-    const Table changes = settled(entry, {}, defaults_);
+    const Table changes = settled(entry, {});
     check_target(entry);
     if (entry.value.as<Table>()) {
       std::erase_if(document_, [&](const Entry& old) { return is_under(old.key, entry.key); });
@@ -179,7 +127,6 @@ class DocumentReader {
     }
   }
 
-  Defaults defaults_;
   int depth_;
   fs::path folder_;
   Table document_;
@@ -206,33 +153,6 @@ Table read_document(const std::string& file_or_name, const std::vector<std::stri
   Table document = reader.finish();
   note_shadowed(document, notes);
   return document;
-}
-
-Table study_table(const Table& document) {
-  Table table = document;
-  std::erase_if(table, [](const Entry& entry) { return !table_of(entry.key).empty(); });
-  return table;
-}
-
-std::string filled_in(const Table& document) {
-  const Defaults defaults;
-  const Table study = merged(values_of(defaults.of_study), study_table(document));
-  std::string text, header;
-  for (const Entry& entry : study) {
-    const std::string table = first_part(entry.key);
-    if (table == entry.key) text += to_toml("", {entry});
-    if (table != entry.key && std::exchange(header, table) != table)
-      text += to_toml(table, under(study, table));
-  }
-  text += to_toml("train", merged(values_of(defaults.of_member), under(document, "train")));
-  for (const std::string& name : names_under(document, "member")) {
-    text += to_toml("member." + name, under(document, "member." + name));
-  }
-  for (const std::string& name : names_under(document, "ensemble")) {
-    const std::string table = "ensemble." + name;
-    text += to_toml(table, merged(values_of(defaults.of_ensemble), under(document, table)));
-  }
-  return text;
 }
 
 }  // namespace consilium::launcher

@@ -13,10 +13,4 @@ namespace consilium::launcher {
 Table read_document(const std::string& file_or_name, const std::vector<std::string>& overrides,
                     std::vector<std::string>& notes);
 
-/// The entries that study_keys() reads.
-Table study_table(const Table& document);
-
-/// The document as a study file, with every default. Members inherit theirs from [train].
-std::string filled_in(const Table& document);
-
 }  // namespace consilium::launcher

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "launcher/study/keys.h"
+#include "launcher/study/layout.h"
 #include "launcher/study/members.h"
 #include "launcher/study/networks.h"
 #include "launcher/study/references.h"

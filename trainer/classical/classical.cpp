@@ -12,6 +12,7 @@
 #include "trainer/classical/learner.h"
 #include "trainer/model/json.h"
 #include "trainer/model/record.h"
+#include "trainer/model/sampling.h"
 
 namespace consilium::trainer {
 
@@ -87,11 +88,10 @@ FitResult fit_classical(const Job& job, const Fit& fit, int threads, const Progr
 
   Lesson lesson{.settings = settings,
                 .samples = samples_in(pixels, image_size, features, fold.train),
-                .classes = fit.positive < 0 ? job.classes : 2,
+                .classes = classes_of(job, fit),
                 .key = Key(fit.seed).with(settings.kind).with(fit.fold),
                 .scratch = job.scratch};
-  for (const int row : fold.train)
-    lesson.labels.push_back(fit.positive < 0 ? job.labels[row] : job.labels[row] == fit.positive);
+  for (const int row : fold.train) lesson.labels.push_back(label_of(job, fit, row));
   if (lesson.labels.empty()) throw InputError("the member '" + fit.member + "' has no training images");
   Learned model{{settings, fit.height, fit.width, lesson.classes, learner.holds_training_pixels},
                 learner.fit(lesson, crew(0, learner.fit_share))};

@@ -21,8 +21,8 @@ struct Draw {
 
 struct Split {
   int feature = -1, threshold = 0;
-  double purity =
-      0;  ///< Over both sides, the sum of squared class weights over their total. Gini's opposite.
+  /// Over both sides, the sum of squared class weights over their total. Gini's opposite.
+  double purity = 0;
 };
 
 std::vector<Draw> bootstrap(const std::vector<int>& labels, Key key) {

@@ -126,12 +126,11 @@ fs::path download_from_hub(const Hub& hub, const Backbone& backbone) {
 
 InputError unavailable(const Hub& hub, const Backbone& backbone, const std::string& cause) {
   const std::string url = url_of(hub, backbone);
-  return InputError{
-      std::format("no weights for {0}: {1}. On a machine with a network, run `consilium weights STUDY "
-                  "--weights-dir DIR` or "
-                  "save {2} as DIR/{0}{3}, and pass --weights-dir DIR here. To train without them, set "
-                  "weights = \"none\"",
-                  backbone.name, cause, url, fs::path(url).extension().string())};
+  const std::string file = std::string(backbone.name) + fs::path(url).extension().string();
+  return InputError(std::format(
+      "no weights for {}: {}. On a machine with a network, run `consilium weights STUDY --weights-dir DIR` "
+      "or save {} as DIR/{}, and pass --weights-dir DIR here. To train without them, set weights = \"none\"",
+      backbone.name, cause, url, file));
 }
 
 }  // namespace

@@ -90,8 +90,8 @@ int sum_of_projections(Builder& net, const NetworkSpec& spec, const std::vector<
     const Shape map = net.shape(maps[i]);
     if (map.height != first.height || map.width != first.width)
       throw InputError(std::format(
-          "a sum needs maps of one size, but {} gives {} x {} and {} gives {} x {}; choose another image "
-          "size, or concatenate",
+          "a sum needs maps of one size, but {} gives {} x {} and {} gives {} x {}; "
+          "choose another image size, or concatenate",
           spec.trunks[0].name, first.height, first.width, spec.trunks[i].name, map.height, map.width));
     narrowest = std::min(narrowest, map.channels);
   }
