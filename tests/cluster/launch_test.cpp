@@ -9,7 +9,7 @@
 #include "launcher/launch/placement.h"
 #include "launcher/launch/progress_text.h"
 #include "launcher/launch/run_lock.h"
-#include "launcher/run/run_folder.h"
+#include "launcher/run/temporary_folder.h"
 
 namespace consilium::launcher {
 namespace {

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <format>
 
-#include "launcher/run/selection.h"
 #include "launcher/run/study_job.h"
 #include "launcher/study/built_in.h"
 #include "tests/study/support.h"
@@ -11,26 +9,18 @@ namespace {
 
 using testing::Contains;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::Not;
 
 /// Twelve images in two folds.
 struct Inputs {
-  Names classes = {"COVID", "Normal", "Viral Pneumonia"};
-  std::vector<data::Sample> samples;
+  std::vector<data::Sample> samples = twelve_samples();
   std::vector<data::Fold> folds = {{{0, 1, 2}, {3, 4, 5}, {6, 7, 8, 9, 10, 11}},
                                    {{6, 7, 8}, {9, 10, 11}, {0, 1, 2, 3, 4, 5}}};
   WeightFiles weights;
 
-  Inputs() {
-    for (int i = 0; i < 12; ++i) {
-      samples.push_back({.id = std::format("{}/x {}.png", classes[i % 3], i / 3),
-                         .label = i % 3,
-                         .digest = digest(std::to_string(i))});
-    }
+  trainer::Job job(const Study& study) const {
+    return make_job(study, samples, three_classes, folds, weights).job;
   }
-
-  trainer::Job job(const Study& study) const { return make_job(study, samples, classes, folds, weights).job; }
 
   Names keys(const Study& study) const {
     Names result;
@@ -133,32 +123,6 @@ TEST(Job, AMemberOnOthersNeedsThoseOfItsOwnFold) {
     positives.push_back(job.fits[needed].positive);
   }
   EXPECT_THAT(positives, ElementsAre(1, 2, 0));
-}
-
-TEST(Selection, FindsListedImagesAsPeopleWriteThem) {
-  const data::Index index{.samples = Inputs().samples};
-  const TemporaryFolder folder;
-  const auto rows = [&](const std::string& list) {
-    Names notes;
-    write_file(folder.path() / "list", list);
-    return excluded_rows({.exclude_from = folder.path() / "list"}, index, notes);
-  };
-  EXPECT_THAT(rows("COVID/x 0.png\nNormal/x 1"), ElementsAre(0, 4));
-  EXPECT_THAT(rows("\xEF\xBB\xBFid;why\r\n\r\n\"COVID/x 0.png\";wire\r\n Normal/x 1.png ;\r\n"),
-              ElementsAre(0, 4));
-  EXPECT_THAT(rows("Images with wires\n\nFile name\nCOVID/x 0.png"), ElementsAre(0));
-  EXPECT_THAT(refusal([&] { rows("x 0.png"); }), HasSubstr("fits 3 images"));
-  EXPECT_THAT(refusal([&] { rows("COVID/x 0.png\ny.png"); }),
-              HasSubstr("line 2: the data has no image 'y.png'"));
-}
-
-TEST(Selection, LeavesOutOtherViewsAndKeepsUnknownOnes) {
-  data::Index index{.samples = Inputs().samples};
-  index.samples[1].view = "PA";
-  index.samples[2].view = "AP";
-  Names notes;
-  EXPECT_THAT(excluded_rows({.views = {"pa"}}, index, notes), ElementsAre(2));
-  EXPECT_THAT(notes, Contains(HasSubstr("10 images state no view")));
 }
 
 }  // namespace

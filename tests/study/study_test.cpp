@@ -1,5 +1,4 @@
 #include "launcher/study/built_in.h"
-#include "launcher/study/class_names.h"
 #include "launcher/study/keys.h"
 #include "tests/study/support.h"
 
@@ -64,11 +63,11 @@ TEST(StudyFile, AnOverrideThatAMemberShadowsIsPointedOut) {
 }
 
 TEST(StudyFile, PathsAreRelativeToTheFileAndThoseOfOverridesToTheCaller) {
-  const TemporaryFolder folder;
-  write_file(folder.path() / "s.toml", "split.from = 'old/splits.csv'\n" + one_member + "weights = 'w.pth'");
-  const Study study = load_study(folder.path() / "s.toml", {"data.exclude_from=list.txt"});
-  EXPECT_EQ(study.split.from, folder.path() / "old/splits.csv");
-  EXPECT_EQ(study.members[0].weights, folder.path() / "w.pth");
+  const Scratch folder;
+  write_file(folder / "s.toml", "split.from = 'old/splits.csv'\n" + one_member + "weights = 'w.pth'");
+  const Study study = load_study(folder / "s.toml", {"data.exclude_from=list.txt"});
+  EXPECT_EQ(study.split.from, folder / "old/splits.csv");
+  EXPECT_EQ(study.members[0].weights, folder / "w.pth");
   EXPECT_EQ(study.selection.exclude_from, fs::current_path() / "list.txt");
 }
 
@@ -181,11 +180,11 @@ TEST(StudyFile, EachMistakeIsNamed) {
       {"", "no member"},
   };
   for (const auto& [text, message] : cases) {
-    EXPECT_THAT(refusal([&] { study_from(text); }), HasSubstr(message)) << text;
+    EXPECT_THAT(([&] { study_from(text); }), is_refused(message)) << text;
   }
-  EXPECT_THAT(refusal([] { study_from(one_member, {"member.b.lr=1"}); }), HasSubstr("unknown member 'b'"));
-  EXPECT_THAT(refusal([] { study_from(one_member, {"train.lr"}); }), HasSubstr("KEY=VALUE"));
-  EXPECT_THAT(refusal([] { load_study("quik", {}); }), HasSubstr("did you mean 'quick'?"));
+  EXPECT_THAT(([] { study_from(one_member, {"member.b.lr=1"}); }), is_refused("unknown member 'b'"));
+  EXPECT_THAT(([] { study_from(one_member, {"train.lr"}); }), is_refused("KEY=VALUE"));
+  EXPECT_THAT(([] { load_study("quik", {}); }), is_refused("did you mean 'quick'?"));
 }
 
 TEST(StudyFile, TheManualListsEveryKey) {
@@ -197,28 +196,6 @@ TEST(StudyFile, TheManualListsEveryKey) {
        {study_keys(study), member_keys(member), phase_keys(member.common), ensemble_keys(spec)}) {
     for (const StudyKey& key : keys)
       EXPECT_NE(manual.find("`" + key.name + "`"), std::string::npos) << key.name;
-  }
-}
-
-TEST(ClassNames, AreFoundHoweverTheyAreSpelled) {
-  const std::vector<Names> sets = {{"COVID", "Normal", "Viral Pneumonia"},
-                                   {"COVID-19", "NORMAL", "PNEUMONIA"},
-                                   {"Covid19", "No Finding", "BacterialPneumonia"},
-                                   {"SARS-CoV-2", "healthy", "non-COVID pneumonia"},
-                                   {"0_covid_cases", "1_normal", "2_pneumonia", "Abnormal", "NonCOVID"}};
-  for (const Names& classes : sets) {
-    EXPECT_EQ(find_class("covid", classes, "key"), 0) << classes[0];
-    EXPECT_EQ(find_class("normal", classes, "key"), 1) << classes[1];
-    EXPECT_EQ(find_class("pneumonia", classes, "key"), 2) << classes[2];
-  }
-}
-
-TEST(ClassNames, AreNeverGuessed) {
-  const Names classes = {"Abnormal", "Bacterial pneumonia", "Viral pneumonia", "non-covid", "type 1"};
-  EXPECT_THAT(refusal([&] { find_class("pneumonia", classes, "member.b.positive"); }),
-              testing::AllOf(HasSubstr("several"), HasSubstr("--set member.b.positive=")));
-  for (const char* wanted : {"normal", "covid", "type 2", "?"}) {
-    EXPECT_THAT(refusal([&] { find_class(wanted, classes, "key"); }), HasSubstr("none")) << wanted;
   }
 }
 

@@ -4,7 +4,8 @@
 
 #include "base/digest.h"
 #include "base/random.h"
-#include "tests/zoo/scratch.h"
+#include "tests/base/refusal.h"
+#include "tests/base/scratch.h"
 #include "trainer/classical/features.h"
 #include "trainer/classical/table.h"
 #include "trainer/model/arrays.h"
@@ -13,7 +14,7 @@ namespace consilium::trainer {
 namespace {
 
 /// Noise of 9 x 11 pixels, in which only the middle three by three tell the class.
-class Classical : public InFolder, public testing::WithParamInterface<const char*> {
+class Classical : public testing::TestWithParam<const char*> {
  protected:
   static constexpr int height = 9, width = 11, size = height * width, count = 300, first_test = 210;
 
@@ -33,7 +34,7 @@ class Classical : public InFolder, public testing::WithParamInterface<const char
   std::vector<float> test_scores(int threads = 1) {
     return fit_classical(job, fit, threads, {}).scores.at(0).test;
   }
-  fs::path saved() const { return folder / model_path(fit, fit.outputs[0]); }
+  fs::path saved() const { return job.run / model_path(fit, fit.outputs[0]); }
 
   double mean_score_of_the_truth() {
     const std::vector<float> scores = test_scores();
@@ -45,7 +46,8 @@ class Classical : public InFolder, public testing::WithParamInterface<const char
   }
 
   std::vector<uint8_t> pixels;
-  Job job{.run = folder, .scratch = folder, .classes = 3, .folds = {{}}};
+  Scratch folder;
+  Job job{.run = folder / "run", .scratch = folder / "scratch", .classes = 3, .folds = {{}}};
   Fit fit{.height = height, .width = width, .outputs = {{"m"}}, .classical = ClassicalFit{GetParam()}};
 };
 
@@ -113,13 +115,12 @@ TEST(Features, AMaskLeavesTheBorderAndItsHistogram) {
   EXPECT_THAT([] { Features({.pixels = false}, 4, 4); }, is_refused("no features"));
 }
 
-using Table = InFolder;
-
-TEST_F(Table, ALargeOneLiesInAFileWithoutAName) {
-  const std::shared_ptr<uint8_t> table = allocate_table(1 << 20, folder, 1000);
+TEST(Table, ALargeOneLiesInAFileWithoutAName) {
+  const Scratch folder;
+  const std::shared_ptr<uint8_t> table = allocate_table(1 << 20, folder / "scratch", 1000);
   std::fill_n(table.get(), 1 << 20, 7);
   EXPECT_EQ(std::count(table.get(), table.get() + (1 << 20), 7), 1 << 20);
-  EXPECT_TRUE(fs::is_empty(folder));
+  EXPECT_TRUE(fs::is_empty(folder / "scratch"));
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include <cmath>
 
 #include "base/digest.h"
-#include "tests/zoo/scratch.h"
+#include "tests/base/refusal.h"
+#include "tests/base/scratch.h"
 #include "trainer/model/builder.h"
 #include "trainer/model/fit_result.h"
 #include "trainer/model/model_file.h"
@@ -9,8 +10,6 @@
 
 namespace consilium::trainer {
 namespace {
-
-using Files = InFolder;
 
 Array floats(const std::vector<int64_t>& shape, const std::vector<float>& values) {
   return own_array(Element::Float32, shape, std::string(bytes_of(values)));
@@ -32,7 +31,8 @@ ModelFile tiny_model() {
   return model;
 }
 
-TEST_F(Files, AModelTakesInItsSharedWeights) {
+TEST(Files, AModelTakesInItsSharedWeights) {
+  const Scratch folder;
   ModelFile model = tiny_model();
   model.shared = {{"../shared", "a b."}};
   write_model(folder / "m/model", model);
@@ -46,7 +46,8 @@ TEST_F(Files, AModelTakesInItsSharedWeights) {
   EXPECT_EQ(read.precision, "bf16");
 }
 
-TEST_F(Files, AnIncompleteNewerOrForeignModelIsRefused) {
+TEST(Files, AnIncompleteNewerOrForeignModelIsRefused) {
+  const Scratch folder;
   const fs::path path = folder / "model";
   write_model(path, tiny_model());
   EXPECT_THAT([&] { read_model(path); }, is_refused("lacks the tensor 'a b.conv.weight'"));
@@ -56,7 +57,8 @@ TEST_F(Files, AnIncompleteNewerOrForeignModelIsRefused) {
   EXPECT_THAT([&] { read_model(path); }, is_refused("no sound consilium.network"));
 }
 
-TEST_F(Files, WorkComesBackAsItWasWritten) {
+TEST(Files, WorkComesBackAsItWasWritten) {
+  const Scratch folder;
   Job job{.name = "é \"x\"",
           .run = "a b",
           .labels = {0, 1},
@@ -74,8 +76,9 @@ TEST_F(Files, WorkComesBackAsItWasWritten) {
   EXPECT_FALSE(work.jobs[0].fits[0].classical || work.jobs[0].fits[1].neural);
 }
 
-TEST_F(Files, AResultKeepsOrderAndEveryNumber) {
-  const Job job{.run = folder};
+TEST(Files, AResultKeepsOrderAndEveryNumber) {
+  const Scratch folder;
+  const Job job{.run = folder / "run"};
   const Fit fit{.key = "abc"};
   EXPECT_FALSE(is_finished(job, fit) || read_result(job, fit));
   write_result(

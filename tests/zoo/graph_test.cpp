@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "tests/zoo/scratch.h"
+#include "tests/base/refusal.h"
 #include "trainer/model/builder.h"
 #include "trainer/zoo/assemble.h"
 #include "trainer/zoo/backbones.h"
