@@ -8,6 +8,7 @@
 
 #include "launcher/launch/launch.h"
 #include "launcher/run/conclude.h"
+#include "launcher/run/lost_fits.h"
 #include "launcher/run/plan_text.h"
 #include "launcher/run/run_folder.h"
 #include "launcher/run/temporary_folder.h"
@@ -111,10 +112,12 @@ void check_run(const RunRequest& request) {
 
 int run_studies(const RunRequest& request) {
   const Machine machine = this_machine();
-  const Session session(request, allocated_workers() ? nullptr : &machine);
-  for (const StudyRun& run : session.runs) {
+  Session session(request, allocated_workers() ? nullptr : &machine);
+  for (StudyRun& run : session.runs) {
     const std::string study = session.runs.size() > 1 ? run.study.name + ": " : "";
     for (const std::string& note : run.notes) std::cerr << study << note << "\n";
+    if (const int lost = forget_lost_fits(run.made.job, request.dry_run); lost > 0)
+      std::cerr << std::format("{}Files under models/ are missing. Fits to train again: {}\n", study, lost);
   }
   if (request.dry_run) {
     print_plan(session, machine, request);

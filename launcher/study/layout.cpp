@@ -40,7 +40,7 @@ std::string table_of(const std::string& key) {
 }
 
 Table settled(const Entry& entry, const fs::path& folder) {
-  static const Defaults defaults;
+  const Defaults defaults;
   const std::string table = table_of(entry.key);
   if (table.empty()) {
     check_top_level(entry, defaults);

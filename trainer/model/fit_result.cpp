@@ -13,8 +13,6 @@ namespace {
 constexpr RecordFormat result_format{"consilium.result", 1};
 constexpr size_t history_columns = 4;
 
-fs::path result_path(const Job& job, const Fit& fit) { return job.run / "fits" / (fit.key + ".result"); }
-
 Array view_of(const std::vector<float>& values) {
   return {Element::Float32, {std::ssize(values)}, bytes_of(values)};
 }
@@ -64,6 +62,8 @@ FitResult result_from(Arrays file, const fs::path& path) {
     result.history.push_back({static_cast<int>(rows[0]), rows[1], rows[2], rows[3]});
   return result;
 }
+
+fs::path result_path(const Job& job, const Fit& fit) { return job.run / "fits" / (fit.key + ".result"); }
 
 void write_result(const Job& job, const Fit& fit, const FitResult& result) {
   write_arrays(result_path(job, fit), result_arrays(result));

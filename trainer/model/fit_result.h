@@ -33,6 +33,7 @@ Arrays result_arrays(const FitResult& result);
 FitResult result_from(Arrays file, const fs::path& path);
 
 /// Under fits/ in the run folder, named by the fit's key, with a format version.
+fs::path result_path(const Job& job, const Fit& fit);
 void write_result(const Job& job, const Fit& fit, const FitResult& result);
 std::optional<FitResult> read_result(const Job& job, const Fit& fit);
 bool is_finished(const Job& job, const Fit& fit);

@@ -42,6 +42,16 @@ ModelFile read_model(const fs::path& path) {
   return model;
 }
 
+std::vector<fs::path> shared_files(const fs::path& path) {
+  std::vector<fs::path> files;
+  read_record(model_format, read_arrays(path).metadata[model_format.kind], path,
+              [&](const nlohmann::json& fields) {
+                for (const auto& shared : fields.at("shared").get<std::vector<ModelFile::Shared>>())
+                  files.push_back(path.parent_path() / shared.file);
+              });
+  return files;
+}
+
 bool is_model_file(const Arrays& arrays) { return arrays.metadata.contains(model_format.kind); }
 
 }  // namespace consilium::trainer

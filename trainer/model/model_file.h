@@ -28,6 +28,9 @@ void write_model(const fs::path& path, const ModelFile& model);
 /// The result's `weights` hold everything, the shared files' tensors too.
 ModelFile read_model(const fs::path& path);
 
+/// The files of shared weights that a model file refers to, whether or not they exist.
+std::vector<fs::path> shared_files(const fs::path& path);
+
 /// Whether write_model() wrote the file that `arrays` came from.
 bool is_model_file(const Arrays& arrays);
 
