@@ -17,6 +17,17 @@
 namespace consilium::launcher {
 namespace {
 
+/// The manifest travels in bundles, so files of one name are told apart by a number and not by their paths.
+void add_weight_hashes(Manifest& manifest, const WeightFiles& files) {
+  std::map<std::string, int> uses;
+  for (const auto& [name, weights] : files) {
+    const std::string key =
+        std::format("weights {} {}", name.first, fs::path(name.second).filename().string());
+    const int use = ++uses[key];
+    manifest.hashes[use == 1 ? key : std::format("{} ({})", key, use)] = weights.identity;
+  }
+}
+
 Manifest manifest_of(const StudyRun& run, const FitResults& results, const ensemble::Predictions& predictions,
                      const data::Store& store, const Machine& machine) {
   const trainer::Job& job = run.made.job;
@@ -32,10 +43,7 @@ Manifest manifest_of(const StudyRun& run, const FitResults& results, const ensem
                    {"memory", std::format("{:.1f} GB", machine.memory_bytes / 1e9)}},
       .hashes = {{"data", store.digest()}, {"pixels", job.data_digest}, {"study", digest(run.study.text)}}};
   manifest.versions["numerics"] = std::to_string(trainer::numerics_version);
-  for (const auto& [name, weights] : run.weights) {
-    manifest.hashes[std::format("weights {} {}", name.first, fs::path(name.second).filename().string())] =
-        weights.identity;
-  }
+  add_weight_hashes(manifest, run.weights);
   for (const PlannedModel& model : run.made.models) {
     if (predictions.find(model.saved.name)) manifest.models.push_back(model.saved);
   }
@@ -113,11 +121,12 @@ bool conclude(const StudyRun& run, const data::Store& store, const Machine& mach
     std::cerr << "No member of " << run.study.name << " finished, so it has no new results.\n";
     return false;
   }
-  std::future<void> fingerprints = std::async(std::launch::async, [&] { write_training_images(run, store); });
   if (!request.no_report) {
     output.report = extras_of(run, results, manifest, store, request.output);
     output.report->overlays = grad_cam_cases(run, predictions, store);
   }
+  withdraw_other_manifest(folder, manifest);
+  std::future<void> fingerprints = std::async(std::launch::async, [&] { write_training_images(run, store); });
   const std::string text =
       report::publish(std::move(predictions), run.study.ensembles, run.study.statistics, output);
   fingerprints.get();

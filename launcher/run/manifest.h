@@ -53,7 +53,13 @@ struct Manifest {
   const SavedModel& model(const std::string& name) const;
 };
 
+/// Removes the folder's manifest unless it is this one. Called before results are replaced, so that a stop
+/// halfway cannot leave new ensemble weights beside an old list of models.
+void withdraw_other_manifest(const fs::path& folder, const Manifest& manifest);
 void write_manifest(const fs::path& folder, const Manifest& manifest);
+
+/// A manifest of a later format is an InputError. None, or a damaged one, is not.
+void refuse_newer_manifest(const fs::path& folder);
 /// A folder without a manifest, or with a damaged or newer one, is an InputError.
 Manifest read_manifest(const fs::path& folder);
 

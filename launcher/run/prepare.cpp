@@ -96,6 +96,7 @@ std::vector<StudyRun> prepare(std::vector<Study> studies, const data::Store& sto
     trainer::Job& job = run.made.job;
     job.run = runs.size() == 1 ? output_of(request) : output_of(request) / run.study.name;
     job.scratch = scratch_folder(job.run, request.scratch);
+    refuse_newer_manifest(job.run);
   }
   return runs;
 }

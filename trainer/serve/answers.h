@@ -4,6 +4,7 @@
 
 #include "trainer/engine/device.h"
 #include "trainer/model/channel.h"
+#include "trainer/model/model_file.h"
 
 namespace consilium::trainer {
 
@@ -11,6 +12,9 @@ namespace consilium::trainer {
 /// `change` is as in a View.
 at::Tensor grey_images(const Request& request, int first, int count, const Device& device,
                        uint64_t change = 0);
+
+/// A network that takes images of another size than the request's is an InputError.
+ModelFile read_network(const fs::path& file, const Request& request);
 
 std::string bytes_of_tensor(const at::Tensor& tensor);
 

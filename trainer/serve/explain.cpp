@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "trainer/engine/grad_cam.h"
-#include "trainer/model/model_file.h"
 #include "trainer/serve/answers.h"
 
 namespace consilium::trainer {
@@ -36,7 +35,7 @@ std::set<int> nodes_to_explain(const Graph& graph, const std::string& layer) {
 }  // namespace
 
 std::string answer_explain(const Request& request, const Device& device) {
-  const ModelFile model = read_model(request.models.at(0));
+  const ModelFile model = read_network(request.models.at(0), request);
   const Graph graph = join(model.network);
   const Weights weights = to_weights(model.weights);
   const std::set<int> nodes = nodes_to_explain(graph, request.layer);

@@ -56,7 +56,7 @@ std::string answer_predict(const Request& request, const Device& device) {
       const std::span pixels(reinterpret_cast<const uint8_t*>(request.pixels.data()), request.pixels.size());
       answer += bytes_of(predict_classical(file, pixels, available_cores()));
     } else {
-      waiting.add(read_model(file));
+      waiting.add(read_network(file, request));
       if (waiting.weight_bytes() > most_weight_bytes) run_waiting();
     }
   }
