@@ -43,6 +43,15 @@ void print_help(std::ostream& out) {
   out << "\n'consilium COMMAND --help' lists a command's options.\n";
 }
 
+const Command& find_command(const std::string& name) {
+  Words names;
+  for (const Command& command : commands) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  throw unknown_name("command", name, names);
+}
+
 int dispatch(const Words& words) {
   if (words.empty()) {
     print_help(std::cerr);
@@ -56,21 +65,20 @@ int dispatch(const Words& words) {
     std::cout << "consilium " CONSILIUM_VERSION "\n";
     return 0;
   }
-  Words names;
-  for (const auto& command : commands) {
-    try {
-      if (command.name == words[0]) return command.run({words.begin() + 1, words.end()});
-    } catch (const HelpShown&) {
-      return 0;
-    }
-    names.push_back(command.name);
+  try {
+    return find_command(words[0]).run({words.begin() + 1, words.end()});
+  } catch (const HelpShown&) {
+    return 0;
   }
-  throw unknown_name("command", words[0], names);
 }
 
 }  // namespace
 }  // namespace consilium::launcher
 
 int main(int count, char** words) {
-  return consilium::exit_status_of([&] { return consilium::launcher::dispatch({words + 1, words + count}); });
+  return consilium::exit_status_of([&] {
+    const int status = consilium::launcher::dispatch({words + 1, words + count});
+    if (!std::cout.flush()) throw std::runtime_error("cannot write the results to standard output");
+    return status;
+  });
 }

@@ -1,21 +1,9 @@
 #include <iostream>
 
-#include "base/error.h"
 #include "launcher/commands/commands.h"
 #include "launcher/serve/prediction.h"
 
 namespace consilium::launcher {
-namespace {
-
-void check_output(const fs::path& path) {
-  if (fs::exists(path) && !fs::is_regular_file(path))
-    throw InputError(path.string() + " is not a plain file; name one with -o, such as new.csv");
-  const bool of_run = path.filename() == "predictions.csv" || path.filename() == "splits.csv";
-  if (of_run && fs::exists(path.parent_path() / manifest_file))
-    throw InputError(path.string() + " belongs to a run; name another file with -o");
-}
-
-}  // namespace
 
 int predict_command(const Words& words) {
   Choice choice;
@@ -32,10 +20,10 @@ int predict_command(const Words& words) {
   add_device_options(options, choice);
   const Words paths = parse(words, "predict RUN IMAGE_OR_DIR... -o FILE.csv", options, 2, SIZE_MAX);
   const bool to_file = !output.empty() && output != "-" && output != "/dev/stdout";
-  if (to_file) check_output(output);
 
   const Trained trained = open_trained(paths[0], choice);
   ImageFiles images({paths.begin() + 1, paths.end()}, trained.manifest.max_side, skip_bad);
+  if (to_file) check_table_file(output, images);
   const auto [table, summary] = predict(trained, images, calibrated);
   if (to_file) write_file(output, table);
   std::cout << (to_file ? summary : table);

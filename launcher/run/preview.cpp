@@ -16,6 +16,14 @@ fs::path png_path(const fs::path& folder, const data::Sample& sample) {
   return folder / (sample.id + ".png");
 }
 
+void check_output(const data::Store& store, const fs::path& folder) {
+  if (fs::exists(folder) && !fs::is_directory(folder)) throw InputError(folder.string() + " is not a folder");
+  // A later run on that folder would take the pictures for further images.
+  if (std::ranges::all_of(store.samples(),
+                          [&](const auto& sample) { return fs::exists(folder / sample.id); }))
+    throw InputError(folder.string() + " holds the images themselves; name another folder with -o");
+}
+
 const Member& chosen_member(const Study& study, const std::string& name) {
   std::vector<std::string> names;
   for (const Member& member : study.members) {
@@ -36,6 +44,7 @@ std::vector<int> spread_rows(const data::Store& store, size_t limit) {
 }
 
 void preview_stored(const data::Store& store, const std::vector<int>& rows, const fs::path& folder) {
+  check_output(store, folder);
   parallel_for(rows.size(), [&](size_t i) {
     data::write_png(png_path(folder, store.samples()[rows[i]]), store.image(rows[i]));
   });
@@ -43,6 +52,7 @@ void preview_stored(const data::Store& store, const std::vector<int>& rows, cons
 
 void preview_augmented(const data::Store& store, const std::vector<int>& rows, Study study,
                        const std::string& member, const fs::path& folder) {
+  check_output(store, folder);
   const std::string name = chosen_member(study, member).name;
   // Augmentation depends on neither, so weights need not be at hand, nor classes be found.
   for (Member& each : study.members) {

@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "launcher/run/manifest.h"
 
 namespace consilium::launcher {
 namespace {
@@ -21,6 +22,10 @@ bool holds_nothing(const fs::path& folder) {
 }
 
 }  // namespace
+
+bool holds_run(const fs::path& folder) {
+  return fs::exists(folder / run_marker) || fs::exists(folder / manifest_file);
+}
 
 void check_run_folder(const fs::path& folder) {
   if (folder.empty()) throw InputError("-o needs the name of a folder");

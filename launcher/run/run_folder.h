@@ -10,6 +10,9 @@ namespace consilium::launcher {
 /// An empty file by which a run folder is known, finished or not.
 inline constexpr const char* run_marker = ".consilium-run";
 
+/// Whether the folder is a run, finished or not, or a bundle.
+bool holds_run(const fs::path& folder);
+
 /// A folder that holds other things and is no run folder is an InputError.
 void check_run_folder(const fs::path& folder);
 

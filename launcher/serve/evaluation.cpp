@@ -9,6 +9,7 @@
 #include "data/known_images.h"
 #include "data/spelling.h"
 #include "launcher/launch/run_lock.h"
+#include "launcher/run/run_folder.h"
 #include "launcher/serve/batches.h"
 #include "report/publish.h"
 
@@ -26,7 +27,7 @@ struct Scratch {
 
 void check_output(const fs::path& folder) {
   if (fs::exists(folder) && !fs::is_directory(folder)) throw InputError(folder.string() + " is not a folder");
-  if (fs::exists(folder / manifest_file) || fs::exists(folder / ensemble::fitted_file))
+  if (holds_run(folder) || fs::exists(folder / ensemble::fitted_file))
     throw InputError(folder.string() +
                      " holds a run's own results, which would be lost; name another folder with -o");
 }

@@ -63,23 +63,42 @@ std::vector<Heat> heat_of(const Server& server, const Trained& trained, const st
   return sums;
 }
 
+struct Pictures {
+  fs::path overlay, heat;
+};
+
+Pictures pictures_of(const data::ImageFile& file, const ExplainOptions& options) {
+  // An id may start with folders above the argument, but its pictures stay inside the output.
+  fs::path stem = options.output;
+  for (const fs::path& step : fs::path(file.id).relative_path()) stem /= step == ".." ? "_" : step;
+  return {stem.string() + ".png", stem.string() + ".heat.png"};
+}
+
+void check_output(const ImageFiles& images, const ExplainOptions& options) {
+  if (fs::exists(options.output) && !fs::is_directory(options.output))
+    throw InputError(options.output + " is not a folder");
+  std::vector<fs::path> outputs;
+  for (size_t item = 0; item < images.size(); ++item) {
+    const Pictures pictures = pictures_of(images[item], options);
+    outputs.push_back(pictures.overlay);
+    if (options.maps) outputs.push_back(pictures.heat);
+  }
+  images.refuse_to_replace(outputs);
+}
+
 fs::path write_overlay(const data::ImageFile& file, int max_side, const Heat& heat,
                        const ExplainOptions& options) {
   const data::Image image = data::decode_file(file.path, max_side);
-  // An id may start with folders above the argument, but its overlay stays inside the output.
-  fs::path stem = options.output;
-  for (const fs::path& step : fs::path(file.id).relative_path()) stem /= step == ".." ? "_" : step;
-  fs::path path = stem.string() + ".png";
-  write_file(path, overlay_png(image, heat));
-  if (options.maps) data::write_png(stem.string() + ".heat.png", heat_image(heat, image.height, image.width));
-  return path;
+  const Pictures pictures = pictures_of(file, options);
+  write_file(pictures.overlay, overlay_png(image, heat));
+  if (options.maps) data::write_png(pictures.heat, heat_image(heat, image.height, image.width));
+  return pictures.overlay;
 }
 
 }  // namespace
 
 std::string explain(const Trained& trained, ImageFiles& images, const ExplainOptions& options) {
-  if (fs::exists(options.output) && !fs::is_directory(options.output))
-    throw InputError(options.output + " is not a folder");
+  check_output(images, options);
   const std::vector<Part> networks = networks_of(trained);
   const std::vector<std::string>& names = trained.classes();
   const std::optional<int> wanted = class_named(options.class_name, names);

@@ -2,6 +2,7 @@
 
 #include <format>
 #include <iostream>
+#include <set>
 
 #include "base/error.h"
 #include "data/decode.h"
@@ -30,6 +31,18 @@ void ImageFiles::report_bad() const {
   if (bad_ == files_.size()) throw InputError(text);
   if (!skip_bad_) throw InputError(text + "\nMend them, or leave them out with --skip-bad.");
   std::cerr << text << "\nThey are left out.\n";
+}
+
+void ImageFiles::refuse_to_replace(const std::vector<fs::path>& outputs) const {
+  std::set<fs::path> taken;
+  for (const fs::path& output : outputs)
+    if (fs::exists(output)) taken.insert(fs::canonical(output));
+  if (taken.empty()) return;
+  for (const data::ImageFile& file : files_) {
+    if (taken.contains(fs::weakly_canonical(file.path)))
+      throw InputError(file.path.string() +
+                       " is one of the images, and would be replaced; choose another -o");
+  }
 }
 
 }  // namespace consilium::launcher

@@ -26,6 +26,9 @@ class ImageFiles {
   /// otherwise in an InputError.
   void report_bad() const;
 
+  /// An output that would take the place of one of the images is an InputError.
+  void refuse_to_replace(const std::vector<fs::path>& outputs) const;
+
  private:
   std::vector<data::ImageFile> files_;
   int max_side_;

@@ -5,6 +5,7 @@
 
 #include "base/csv.h"
 #include "data/known_images.h"
+#include "launcher/run/run_folder.h"
 #include "launcher/serve/batches.h"
 
 namespace consilium::launcher {
@@ -27,6 +28,15 @@ std::string summary_of(const std::vector<std::string>& classes, const std::vecto
 }
 
 }  // namespace
+
+void check_table_file(const fs::path& path, const ImageFiles& images) {
+  if (!fs::exists(path)) return;
+  if (!fs::is_regular_file(path))
+    throw InputError(path.string() + " is not a plain file; name one with -o, such as new.csv");
+  if (holds_run(path.parent_path()) && !MappedFile(path).bytes().starts_with("id,prediction,"))
+    throw InputError(path.string() + " belongs to a run; name another file with -o");
+  images.refuse_to_replace({path});
+}
 
 Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
   const data::KnownImages known(trained.folder / known_images_file);

@@ -13,6 +13,9 @@ struct Predicted {
   std::string summary;  ///< Lines for the user.
 };
 
+/// A table must not take the place of one of the images, or of a run's or a bundle's own file: an InputError.
+void check_table_file(const fs::path& path, const ImageFiles& images);
+
 /// With `calibrated`, the probabilities are scaled by the fitted temperature.
 Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated);
 
