@@ -92,7 +92,7 @@ report::Extras extras_of(const StudyRun& run, const FitResults& results, const M
   report::Extras extras{.title = run.study.name,
                         .curves = curves_of(run.made.job, results),
                         .audit_json = data::audit_json(data::audit(store.index())),
-                        .methods = methods_text(run.study)};
+                        .methods = methods_text(run.study, store.samples())};
   for (const cluster::Span& span : cluster::read_timeline(events_folder)) {
     const bool failed = span.outcome != cluster::Outcome::done && span.outcome != cluster::Outcome::stopped;
     extras.timeline.push_back(

@@ -88,9 +88,18 @@ std::string member_text(const Member& member) {
                      member.positive.empty() ? "" : ", " + member.positive + " against the rest", model);
 }
 
+std::string splits_text(std::span<const data::Sample> samples) {
+  const auto unknown = std::ranges::count(samples, std::string(), &data::Sample::patient);
+  if (unknown == std::ssize(samples))
+    return "Splits kept each set of duplicates on one side. No patient ids were given, so a patient may be "
+           "on both.";
+  return "Splits kept each patient, and each set of duplicates, on one side." +
+         if_set(" Images without a patient id ({}) were each taken for a patient.", unknown);
+}
+
 }  // namespace
 
-std::vector<std::string> methods_text(const Study& study) {
+std::vector<std::string> methods_text(const Study& study, std::span<const data::Sample> samples) {
   // Members that differ only in what the sentence leaves out, such as their seeds, share one.
   std::vector<std::pair<std::string, Parts>> groups;
   for (const Member& member : study.members) {
@@ -98,7 +107,7 @@ std::vector<std::string> methods_text(const Study& study) {
     const auto group = std::ranges::find(groups, text, &decltype(groups)::value_type::first);
     (group == groups.end() ? groups.emplace_back(text, Parts{}) : *group).second.push_back(member.name);
   }
-  std::vector<std::string> sentences = {"Splits kept each patient, and each set of duplicates, on one side."};
+  std::vector<std::string> sentences = {splits_text(samples)};
   for (const auto& [text, names] : groups) {
     sentences.push_back(std::format("Model{} {} {}", names.size() > 1 ? "s" : "", listed(names), text));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -7,7 +8,7 @@
 
 namespace consilium::launcher {
 
-/// Sentences for a paper's methods on how a study's members were built and trained.
-std::vector<std::string> methods_text(const Study& study);
+/// Sentences for a paper's methods on how the images were split, and the members built and trained.
+std::vector<std::string> methods_text(const Study& study, std::span<const data::Sample> samples);
 
 }  // namespace consilium::launcher

@@ -32,6 +32,18 @@ void check_together(std::vector<Study>& studies, const RunRequest& request) {
   }
 }
 
+/// With a misspelt folder, other weights would come from the cache or the hub.
+void check_weights_folder(const std::string& folder, const std::vector<Study>& studies) {
+  if (folder.empty() || fs::is_directory(folder)) return;
+  for (const Study& study : studies) {
+    const std::set<std::string> backbones = published_backbones(study);
+    if (backbones.empty()) continue;
+    throw InputError(
+        std::format("--weights-dir {} is no folder; 'consilium weights' fills one with those of {}", folder,
+                    *backbones.begin()));
+  }
+}
+
 void check_statistics(ensemble::Options& options, const data::Store& store) {
   if (!options.positive.empty()) {
     options.positive = store.classes()[find_class(options.positive, store.classes(), "report.positive")];
@@ -60,6 +72,7 @@ std::vector<Study> load_studies(const RunRequest& request) {
   if (!request.scratch.empty() && fs::exists(request.scratch) && !fs::is_directory(request.scratch)) {
     throw InputError(std::format("--scratch {} is no folder", request.scratch));
   }
+  check_weights_folder(request.weights_folder, studies);
   check_run_folder(request.output);
   return studies;
 }

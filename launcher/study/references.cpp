@@ -35,6 +35,13 @@ std::vector<Source> models_named(const std::vector<Member>& members, const std::
   return found;
 }
 
+/// Whether `name` may stand for a model of this member.
+bool refers_to(const std::string& name, const Member& member) {
+  return name.substr(0, name.find_first_of("@+")) == member.table ||
+         (name.ends_with('*') && member.table.starts_with(name.substr(0, name.size() - 1)) &&
+          member.positive.empty());
+}
+
 InputError unknown_model(const Study& study, const std::string& where, const std::string& name) {
   std::set<std::string> known;
   for (const Member& member : study.members) known.insert(member.table);
@@ -160,9 +167,7 @@ void resolve_references(Study& study) {
   }
   check_names(study);
   order_by_needs<Member>(study.members, [](const Member& member, const Member& other) {
-    return std::ranges::any_of(member.from, [&](const std::string& name) {
-      return name.substr(0, name.find_first_of("@+")) == other.table;
-    });
+    return std::ranges::any_of(member.from, [&](const std::string& name) { return refers_to(name, other); });
   });
   // With the skipped members last, dropping them moves no source.
   std::ranges::stable_partition(study.members, std::not_fn(&Member::skip));

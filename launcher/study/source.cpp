@@ -75,6 +75,8 @@ class DocumentReader {
     const fs::path path = base / file_or_name;
     std::error_code absent;
     if (fs::exists(path, absent) && !fs::is_directory(path)) {
+      if (!fs::is_regular_file(path))
+        throw InputError(path.string() + " is not a plain file; save the study as one");
       if (fs::file_size(path) > most_bytes)
         throw InputError(path.string() + ": a study file has 1 MB at most");
       folder_ = path.parent_path();

@@ -50,7 +50,19 @@ class Converter {
   bool has_lines_;
 };
 
+/// The parser calls itself for each bracket, and would run out of stack.
+void check_nesting(const std::string& text, const std::string& source) {
+  constexpr int most_open = 200;
+  int open = 0;
+  for (const char letter : text) {
+    if (letter == ']' || letter == '}') open = std::max(0, open - 1);
+    if ((letter == '[' || letter == '{') && ++open > most_open)
+      throw InputError(std::format("{} has more than {} brackets open at once", source, most_open));
+  }
+}
+
 toml::ordered_value parse_text(const std::string& text, const std::string& source) {
+  check_nesting(text, source);
   return toml::parse<toml::ordered_type_config>(std::vector<unsigned char>(text.begin(), text.end()), source);
 }
 

@@ -104,6 +104,12 @@ TEST(StudyFile, AMemberFollowsItsSourcesAndTakesThoseOfItsSeed) {
   EXPECT_EQ(study.members[3].sources.at(0).model, "a+seed=2@2");
 }
 
+TEST(StudyFile, AMemberFollowsASourceThatItNamesByAPrefix) {
+  const Study study = study_from("[member.top]\nfrom = 'a*'\n" + one_member);
+  EXPECT_THAT(names_of(study), ElementsAre("a", "top"));
+  EXPECT_EQ(study.members[1].sources.at(0).model, "a");
+}
+
 TEST(StudyFile, PhasesNamedEpochsAndSnapshotsLandOnTheirEpochs) {
   const Study paper = load_study("solaiman-2022", {});
   const auto& phases = paper.members.at(0).phases;
@@ -176,6 +182,8 @@ TEST(StudyFile, EachMistakeIsNamed) {
       {"[member]\nbackbone = 'resnet18'", "[member.NAME]"},
       {"[member.'../a']", "cannot be a name"},
       {"[include]\nagain = 'mine.toml'", "in a circle"},
+      {"seed = " + std::string(100'000, '['), "brackets open"},
+      {"[member.top]\nfrom = 't*'", "built on itself"},
       {"seed = ", "not valid TOML"},
       {"", "no member"},
   };
@@ -184,6 +192,7 @@ TEST(StudyFile, EachMistakeIsNamed) {
   }
   EXPECT_THAT(([] { study_from(one_member, {"member.b.lr=1"}); }), is_refused("unknown member 'b'"));
   EXPECT_THAT(([] { study_from(one_member, {"train.lr"}); }), is_refused("KEY=VALUE"));
+  EXPECT_THAT(([] { load_study("/dev/null", {}); }), is_refused("not a plain file"));
   EXPECT_THAT(([] { load_study("quik", {}); }), is_refused("did you mean 'quick'?"));
 }
 
