@@ -1,4 +1,4 @@
-"""Leaves out the tests that cannot run on this machine, and says so at the end."""
+"""Leaves out the tests that cannot run on this machine and says so, and makes the runs that files share."""
 
 import os
 import shutil
@@ -11,6 +11,8 @@ from pathlib import Path
 import jobs
 import pytest
 import support
+from lab import FinishedLab
+from served import Served
 
 LEFT_OUT = pytest.StashKey[Counter[str]]()
 
@@ -62,3 +64,13 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
     for need, count in config.stash[LEFT_OUT].items():
         terminalreporter.write_line(f"left out: {count} tests that need {need}")
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory: pytest.TempPathFactory) -> FinishedLab:
+    return FinishedLab(tmp_path_factory.mktemp("lab"))
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory: pytest.TempPathFactory) -> Served:
+    return Served(tmp_path_factory.mktemp("served"))

@@ -1,7 +1,6 @@
-"""`consilium run` and its kin, end to end, on tiny generated images."""
+"""`consilium run`, end to end, on tiny generated images."""
 
 import csv
-import json
 import shutil
 import tomllib
 from collections import Counter
@@ -9,74 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from lab import manifest, predictions, stamps
 from PIL import Image
-from support import CLASSES, consilium, read_rows, write_class_folders
-
-STUDY = """
-[split]
-folds = 2
-validation = 0.25
-
-[train]
-size = [32, 32]
-epochs = 2
-batch = 5
-weights = "none"
-augment = { rotate = 10, hflip = true }
-
-[member.net]
-backbone = "resnet18"
-freeze = "layer4"
-head = { hidden = [8], dropout = 0.2 }
-snapshots = 2
-
-[member.knn]
-kind = "knn"
-
-[ensemble.mean]
-members = ["net"]
-method = "average"
-
-[run]
-threads = 1
-precision = "fp32"
-
-[report]
-resamples = 100
-"""
-
-
-class Lab:
-    """A store, a study, and one finished run of it."""
-
-    def __init__(self, folder: Path) -> None:
-        self.images = write_class_folders(folder / "images", 14)
-        self.store = folder / "store"
-        consilium("ingest", self.images, "-o", self.store)
-        self.study = folder / "study.toml"
-        self.study.write_text(STUDY)
-        self.first = folder / "first"
-        self.printed = self.run(self.first, "-n", 1).stdout
-
-    def run(self, output: Path, *more: object, data=None, study=None, status=0):
-        words = ["run", study or self.study, "--data", data or self.store, "-o", output, "--no-report"]
-        return consilium(*words, *more, status=status)
-
-    def copy(self, folder: Path) -> Path:
-        return Path(shutil.copytree(self.first, folder / "run"))
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    return Lab(tmp_path_factory.mktemp("lab"))
-
-
-def predictions(run: Path) -> bytes:
-    return (run / "predictions.csv").read_bytes()
-
-
-def stamps(folder: Path) -> dict[Path, int]:
-    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+from safetensors.numpy import load_file, save_file
+from support import CLASSES, consilium, read_rows
 
 
 def test_every_image_has_one_test_prediction_from_each_model(lab):
@@ -112,12 +47,23 @@ def test_probabilities_belong_to_their_rows(lab):
 def test_the_run_folder_describes_itself_and_keeps_no_caches(lab):
     filled = tomllib.loads((lab.first / "study.toml").read_text())
     assert (filled["seed"], filled["train"]["optimizer"], filled["train"]["epochs"]) == (1, "adam", 2)
-    manifest = json.loads((lab.first / "manifest.json").read_text())
-    assert manifest["format_version"] == 1
-    assert {"consilium", "libtorch", "hdf5", "opencv"} <= manifest["versions"].keys()
-    assert {(fit["replicas"], fit["threads"]) for fit in manifest["fits"]} == {(1, 1)}
-    assert all((lab.first / file).is_file() for model in manifest["models"] for file in model["files"])
+    about = manifest(lab.first)
+    assert about["format_version"] == 1
+    assert {"consilium", "libtorch", "hdf5", "opencv"} <= about["versions"].keys()
+    assert {(fit["replicas"], fit["threads"]) for fit in about["fits"]} == {(1, 1)}
+    assert all((lab.first / file).is_file() for model in about["models"] for file in model["files"])
     assert not list(lab.first.glob("*scratch*")) and not (lab.first / "report.html").exists()
+
+
+def test_weights_files_of_one_name_each_have_their_hash(lab, tmp_path):
+    (frozen,) = (lab.first / "models" / "frozen").iterdir()
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        save_file(load_file(frozen), tmp_path / name / "best.safetensors", {"made": name})
+    files = f"member.net.weights=['{tmp_path}/a/best.safetensors','{tmp_path}/b/best.safetensors']"
+    lab.run(tmp_path / "run", "-n", 1, settings=[files])
+    hashes = manifest(tmp_path / "run")["hashes"]
+    assert len({value for name, value in hashes.items() if name.startswith("weights")}) == 2
 
 
 def test_two_workers_and_the_filled_in_study_give_the_same_bytes(lab, tmp_path):
@@ -148,33 +94,6 @@ def test_a_folds_test_labels_change_none_of_its_predictions(lab, tmp_path):
     assert [{**row, "label": ""} for row in changed] == [{**row, "label": ""} for row in before]
 
 
-def test_running_again_starts_no_worker_and_a_lost_fit_is_made_again(lab, tmp_path):
-    run = lab.copy(tmp_path)
-    events = (run / "events.jsonl").read_bytes()
-    lab.run(run)
-    assert (run / "events.jsonl").read_bytes() == events
-    fits = json.loads((run / "manifest.json").read_text())["fits"]
-    (lost,) = (run / "fits").glob(next(fit["key"] for fit in fits if fit["member"] == "net") + "*")
-    lost.unlink()
-    kept = stamps(run / "fits")
-    lab.run(run, "-n", 1)
-    assert lost.exists() and kept.items() < stamps(run / "fits").items()
-    assert predictions(run) == predictions(lab.first)
-
-
-def test_an_added_member_is_all_that_trains_and_a_diverged_one_fails_alone(lab, tmp_path):
-    run = lab.copy(tmp_path)
-    before = stamps(run / "fits") | stamps(run / "models")
-    wild = "member.wild={backbone='resnet18',freeze='layer4',head.hidden=[8,8],optimizer='sgd',lr=1e30}"
-    more = ["member.forest={kind='forest',trees=5}", wild, "ensemble.both.members=[wild,knn]"]
-    done = lab.run(run, "-n", 1, *(f"--set={setting}" for setting in more), status=1)
-    assert before.items() < (stamps(run / "fits") | stamps(run / "models")).items()
-    assert "wild" in done.stderr and "both" in done.stdout and "incomplete" in done.stdout
-    models = json.loads((run / "metrics.json").read_text())["models"]
-    assert models.keys() == {"net@1", "net@2", "knn", "forest", "mean", "final"}
-    assert json.loads((run / "manifest.json").read_text())["failed"] == ["wild"]
-
-
 def test_21_images_on_two_replicas_give_21_predictions(lab, tmp_path):
     lab.run(tmp_path / "run", "-n", 2, "--set", "member.net.replicas=2")
 
@@ -185,7 +104,7 @@ def test_21_images_on_two_replicas_give_21_predictions(lab, tmp_path):
         "0": 21,
         "1": 21,
     }
-    fits = json.loads((tmp_path / "run" / "manifest.json").read_text())["fits"]
+    fits = manifest(tmp_path / "run")["fits"]
     assert {fit["replicas"] for fit in fits if fit["member"] == "net"} == {2}
     alone = [float(row["p_covid"]) for row in rows(lab.first)]
     assert [float(row["p_covid"]) for row in rows(tmp_path / "run")] == pytest.approx(alone, abs=1e-2)
@@ -247,16 +166,6 @@ def test_sweeps_seeds_phases_and_stacked_members_combine(lab, tmp_path):
     assert rows["final", "test"] in [rows[model, "test"] for model in swept]
 
 
-def test_a_folder_is_ingested_once_while_it_stays_the_same(lab, tmp_path):
-    images = Path(shutil.copytree(lab.images, tmp_path / "images"))
-    words = (tmp_path / "run", "--set", "member.net.skip=true")
-    assert "Reading 42 images" in lab.run(*words, data=images).stderr
-    assert "Reading" not in lab.run(*words, data=images).stderr
-    next(images.rglob("*.png")).unlink()
-    assert "Reading 41 images" in lab.run(*words, data=images).stderr
-    assert len({row["id"] for row in read_rows(tmp_path / "run" / "predictions.csv")}) == 41
-
-
 def test_label_options_apply_to_a_store_too(lab, tmp_path):
     lab.run(tmp_path / "run", "--set", "member.net.skip=true", "--map", "covid=pneumonia")
     assert {row["label"] for row in read_rows(tmp_path / "run" / "predictions.csv")} == {
@@ -271,6 +180,7 @@ def test_label_options_apply_to_a_store_too(lab, tmp_path):
         (["--set", "train.epoch=1"], "epochs"),
         (["--set", "member.net.backbone=resnet19"], "resnet18"),
         (["--set", "train.weights=absent.safetensors"], "absent.safetensors"),
+        (["--set", "train.weights=imagenet", "--weights-dir", "absent"], "absent is no folder"),
         (["--set", "split.folds=20"], "covid"),
         (["--set", "split.from=absent.csv"], "absent.csv"),
         (["--set", "data.exclude=absent.png"], "absent.png"),
@@ -311,58 +221,3 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(lab, tmp_path):
     before = stamps(lab.first)
     assert "4 of them finished" in lab.run(lab.first, "--dry-run").stdout
     assert stamps(lab.first) == before
-
-
-def test_preview_shows_images_as_stored_and_as_augmented(lab, tmp_path):
-    consilium("preview", lab.store, "-o", tmp_path / "stored")
-    flips = ("--set", "train.size=64", "--set", "train.augment={hflip=true}")
-    consilium("preview", lab.store, "-o", tmp_path / "seen", "--study", lab.study, *flips)
-    flipped = []
-    for path in lab.images.rglob("*.png"):
-        name = f"{path.relative_to(lab.images)}.png"
-        image, seen = np.asarray(Image.open(path)), np.asarray(Image.open(tmp_path / "seen" / name))
-        assert np.array_equal(np.asarray(Image.open(tmp_path / "stored" / name)), image)
-        flipped.append(np.array_equal(seen, image[:, ::-1]))
-        assert flipped[-1] or np.array_equal(seen, image)
-    assert 10 <= sum(flipped) <= 32
-
-
-def built_in_studies() -> list[str]:
-    return [line.split()[0] for line in consilium("studies").stdout.splitlines()]
-
-
-def test_built_in_studies_print_as_files_that_run(lab, tmp_path):
-    assert {"quick", "all-papers", "oraibi-2024-scratch"} < set(built_in_studies())
-    (tmp_path / "mine.toml").write_text(consilium("studies", "knn-forest-2021").stdout)
-    words = ("--set", "train.size=16", "--set", "split.folds=2", "-n", 1, "--no-report")
-    consilium(
-        "run", "knn-forest-2021", tmp_path / "mine.toml", "--data", lab.store, "-o", tmp_path / "run", *words
-    )
-    assert predictions(tmp_path / "run" / "mine") == predictions(tmp_path / "run" / "knn-forest-2021")
-
-
-@pytest.mark.slow
-def test_every_paper_runs_on_two_workers_at_a_small_budget(tmp_path):
-    images = write_class_folders(tmp_path / "images", 4, ("COVID-19", "Normal", "Viral Pneumonia"))
-    studies = [name for name in built_in_studies() if name != "demo"]
-    budget = ["train.epochs=1", "train.size=75", "train.weights=none", "train.augment.copies=0"]
-    budget += ["split.folds=1", "split.test=0.25", "split.validation=0.3"]
-    words = ("--data", images, "-o", tmp_path / "run", "-n", 2, "--no-report")
-    consilium("run", *studies, *words, *(f"--set={setting}" for setting in budget))
-    models = {
-        name: json.loads((tmp_path / "run" / name / "metrics.json").read_text())["models"] for name in studies
-    }
-    shutil.rmtree(tmp_path / "run")
-    assert all("final" in found for found in models.values())
-    assert models["snapshot-2021"].keys() > {"resnet50@1", "resnet50@3", "average", "weighted"}
-    assert models["multichannel-2020"].keys() == {"single", "ab", "ac", "bc", "abc", "final"}
-    papers = [name for name in studies if name[-4:].isdigit()]
-    assert len(models["all-papers"]) - 1 == sum(len(models[name]) - 1 for name in papers)
-
-
-@pytest.mark.slow
-def test_the_demo_learns_and_reports(tmp_path):
-    consilium("demo", "-o", tmp_path / "run")
-    assert json.loads((tmp_path / "run" / "metrics.json").read_text())["models"]["final"]["accuracy"] > 0.9
-    page = (tmp_path / "run" / "report.html").read_text()
-    assert "shortcut" in page.lower() and "Grad-CAM" in page and "data:image/png" in page

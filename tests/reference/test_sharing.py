@@ -1,19 +1,15 @@
 """Sharing frozen work, and the other things that the plan may do, change no result."""
 
-import json
-
 import numpy as np
 import pytest
 import timm
 import torch
+from jobs import events
+from lab import SMALL, Lab
 from safetensors.torch import load_file, save_file
-from support import CLASSES, consilium, read_rows, write_class_folders
+from support import CLASSES, read_rows
 
 STUDY = """
-[split]
-folds = 2
-validation = 0.25
-
 [train]
 backbone = "resnet18"
 size = [40, 48]
@@ -41,47 +37,36 @@ augment = { rotate = 0, hflip = false }
 lr = 0.02
 epochs = 12
 patience = 2
-
-[run]
-threads = 1
-precision = "fp32"
-
-[report]
-resamples = 100
 """
 
 
-class Lab:
+class SharingLab(Lab):
     def __init__(self, folder):
-        self.folder = folder
+        super().__init__(folder, SMALL + STUDY)
         torch.manual_seed(0)
         self.start = timm.create_model("resnet18", zero_init_last=False).state_dict()
         save_file(self.start, folder / "start.safetensors")
-        (folder / "study.toml").write_text(STUDY)
-        write_class_folders(folder / "images", 12)
-        for extra in sorted((folder / "images" / CLASSES[0]).iterdir())[:4]:
+        for extra in sorted((self.images / CLASSES[0]).iterdir())[:4]:
             extra.unlink()
-        self.shared = self.run("shared")
+        self.shared = self.rows("shared")
 
-    def run(self, name, *settings, workers=1):
-        words = ["--data", self.folder / "images", "-o", self.folder / name, "--no-report", "-n", workers]
-        words += [word for setting in settings for word in ("--set", setting)]
-        consilium("run", self.folder / "study.toml", *words)
+    def rows(self, name, *settings, workers=1):
+        self.run(name, "-n", workers, settings=settings)
         return read_rows(self.folder / name / "predictions.csv")
 
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    return Lab(tmp_path_factory.mktemp("sharing"))
+    return SharingLab(tmp_path_factory.mktemp("sharing"))
 
 
 def test_sharing_switched_off_gives_the_same_predictions(lab):
-    assert lab.run("unshared", "run.share=false") == lab.shared
+    assert lab.rows("unshared", "run.share=false") == lab.shared
 
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_cache_far_smaller_than_the_features_gives_the_same_predictions(lab, workers):
-    assert lab.run(f"small-{workers}", "run.cache_gb=0.00005", workers=workers) == lab.shared
+    assert lab.rows(f"small-{workers}", "run.cache_gb=0.00005", workers=workers) == lab.shared
 
 
 def test_frozen_layers_and_frozen_batch_norms_keep_the_files_values(lab):
@@ -98,10 +83,10 @@ def test_frozen_layers_and_frozen_batch_norms_keep_the_files_values(lab):
 
 
 def test_early_stopping_restores_the_best_epoch(lab):
-    events = [json.loads(line) for line in (lab.folder / "shared" / "events.jsonl").read_text().splitlines()]
+    epochs = events(lab.folder / "shared", "epoch")
     stopped_early = 0
     for fold in range(2):
-        own = [e for e in events if e["event"] == "epoch" and (e["member"], e["fold"]) == ("plain", fold)]
+        own = [e for e in epochs if (e["member"], e["fold"]) == ("plain", fold)]
         losses = [event["validation_loss"] for event in own]
         assert len(losses) == min(12, np.argmin(losses) + 3)
         stopped_early += len(losses) < 12
