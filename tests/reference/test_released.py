@@ -1,0 +1,84 @@
+"""What each release wrote opens whole in this program. release.py made the archives."""
+
+import json
+import tarfile
+from collections import Counter
+
+import numpy as np
+import pytest
+import release
+from jobs import events
+from lab import metrics, stamps
+from PIL import Image
+from support import consilium, read_rows
+
+
+@pytest.fixture(scope="module", params=["0.1.0"])
+def old(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(release.ARCHIVES / f"{request.param}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def assert_same_rows(rows, recorded):
+    """Later programs may add columns."""
+    assert len(rows) == len(recorded) > 0
+    for row, then in zip(rows, recorded, strict=True):
+        for column, value in then.items():
+            if column.startswith("p_"):
+                assert float(row[column]) == pytest.approx(float(value), abs=1e-4), then
+            else:
+                assert row[column] == value, then
+
+
+def assert_holds(found, recorded, where="."):
+    """Later programs may add keys, and word their notes anew."""
+    if isinstance(recorded, dict):
+        for key in recorded.keys() - {"notes", "warnings"}:
+            assert_holds(found[key], recorded[key], f"{where}/{key}")
+    elif isinstance(recorded, list):
+        for one, then in zip(found, recorded, strict=True):
+            assert_holds(one, then, where)
+    else:
+        assert found == pytest.approx(recorded, abs=1e-6), where
+
+
+def test_a_store_has_its_pixels_and_its_audit(old, tmp_path):
+    consilium("preview", old / "store", "-o", tmp_path)
+    for path in (old / "images").rglob("*.png"):
+        stored = Image.open(tmp_path / f"{path.relative_to(old / 'images')}.png")
+        np.testing.assert_array_equal(stored, Image.open(path))
+    audit = old / "store" / "audit.json"
+    recorded = json.loads(audit.read_text())
+    audit.unlink()
+    consilium("audit", old / "store")
+    assert_holds(json.loads(audit.read_text()), recorded)
+
+
+def test_a_run_has_its_status_and_combines_to_its_metrics(old, tmp_path):
+    assert consilium("status", old / "run").stdout.startswith("finished\n")
+    consilium("combine", old / "run", "-o", tmp_path)
+    assert_holds(metrics(tmp_path), metrics(old / "run"))
+
+
+@pytest.mark.parametrize(("name", "words"), [("run", ["--model", "vote"]), ("bundle", [])])
+def test_a_run_and_a_bundle_predict_as_they_did(old, tmp_path, name, words):
+    consilium("predict", old / name, old / "new", "-o", tmp_path / "new.csv", "--calibrated", *words)
+    assert_same_rows(read_rows(tmp_path / "new.csv"), read_rows(old / "recorded" / f"{name}.csv"))
+
+
+def test_a_finished_run_trains_nothing_again(old):
+    run = old / "run"
+    before = stamps(run / "fits") | stamps(run / "models")
+    tables = {name: read_rows(run / name) for name in ("splits.csv", "predictions.csv", "auxiliary.csv")}
+    consilium("run", "study.toml", "--data", "store", "-o", "run", *release.REPORT, cwd=old)
+    assert stamps(run / "fits") | stamps(run / "models") == before
+    for name, recorded in tables.items():
+        assert_same_rows(read_rows(run / name), recorded)
+
+
+def test_a_stopped_run_goes_on_from_its_checkpoint(old):
+    consilium(*release.long_run(old, "stopped"))
+    assert Counter(event["fold"] for event in events(old / "stopped", "epoch")) == {0: 40, 1: 40}
+    assert_same_rows(read_rows(old / "stopped" / "predictions.csv"), read_rows(old / "recorded" / "long.csv"))
