@@ -26,6 +26,9 @@ Words parse(const Words& words, const std::string& usage, po::options_descriptio
       throw HelpShown{};
     }
     po::notify(values);
+    // An unset shell variable would otherwise stand for the current folder.
+    for (const po::option& option : parsed.options)
+      if (option.string_key == "output" && option.value.at(0).empty()) throw misuse("-o needs a name");
     Words rest = po::collect_unrecognized(parsed.options, po::include_positional);
     if (rest.size() < least) throw misuse("an argument is missing");
     if (rest.size() > most) throw misuse("unexpected argument '" + rest[most] + "'");

@@ -16,7 +16,7 @@ using Words = std::vector<std::string>;
 struct HelpShown {};
 
 /// Stores `words` into the variables that `options` names, and returns the words that are no options.
-/// Fewer than `least` or more than `most` of those, like any other misuse, is an InputError.
+/// Fewer than `least` or more than `most` of those, an empty -o, or any other misuse is an InputError.
 Words parse(const Words& words, const std::string& usage, po::options_description& options, size_t least,
             size_t most);
 

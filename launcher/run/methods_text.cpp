@@ -39,18 +39,20 @@ std::string augment_text(const trainer::Augment& augment) {
       changes);
 }
 
+std::string frozen_text(const std::string& freeze) {
+  if (freeze.empty() || freeze == "none") return "";
+  return freeze == "backbone" ? "the backbone frozen" : "the layers up to " + freeze + " frozen";
+}
+
 std::string phase_text(const Phase& phase) {
   static const std::map<std::string, std::string> optimizers = {
       {"adam", "Adam"}, {"adamw", "AdamW"}, {"adamax", "Adamax"}, {"sgd", "SGD"}};
   const trainer::Recipe& recipe = phase.recipe;
-  const std::string frozen = phase.freeze == "none"       ? ""
-                             : phase.freeze == "backbone" ? "the backbone frozen"
-                                                          : "the layers up to " + phase.freeze + " frozen";
   const std::string loss =
       recipe.focal_gamma > 0 ? std::format("focal loss (gamma {})", recipe.focal_gamma) : "cross-entropy";
   return std::format(
       "for {}{} epochs with {}", recipe.patience > 0 ? "at most " : "", recipe.epochs,
-      listed({frozen, if_set("frozen batch norm", recipe.freeze_batch_norm),
+      listed({frozen_text(phase.freeze), if_set("frozen batch norm", recipe.freeze_batch_norm),
               std::format("{} at a {}learning rate of {}", optimizers.at(recipe.optimizer),
                           recipe.schedule == "cosine" ? "cosine-annealed " : "", recipe.lr),
               if_set("a decay of {} an epoch", recipe.lr_decay == 1 ? 0.F : recipe.lr_decay),

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "data/audit.h"
+#include "data/spelling.h"
 #include "launcher/run/run_folder.h"
 #include "launcher/run/selection.h"
 #include "launcher/study/class_names.h"
@@ -41,6 +42,17 @@ void check_weights_folder(const std::string& folder, const std::vector<Study>& s
     throw InputError(
         std::format("--weights-dir {} is no folder; 'consilium weights' fills one with those of {}", folder,
                     *backbones.begin()));
+  }
+}
+
+/// Workers get their work as JSON, which holds no other text than UTF-8.
+void check_names(const StudyRun& run) {
+  const trainer::Job& job = run.made.job;
+  std::vector<std::string> names = {job.name, job.run, job.scratch};
+  for (const auto& [name, weights] : run.weights) names.push_back(weights.file);
+  for (const std::string& name : names) {
+    if (const std::string shown = data::valid_text(name); shown != name)
+      throw InputError(shown + " is not a UTF-8 name; rename it, or choose another");
   }
 }
 
@@ -109,6 +121,7 @@ std::vector<StudyRun> prepare(std::vector<Study> studies, const data::Store& sto
     trainer::Job& job = run.made.job;
     job.run = runs.size() == 1 ? output_of(request) : output_of(request) / run.study.name;
     job.scratch = scratch_folder(job.run, request.scratch);
+    check_names(run);
     refuse_newer_manifest(job.run);
   }
   return runs;

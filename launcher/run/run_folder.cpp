@@ -28,7 +28,6 @@ bool holds_run(const fs::path& folder) {
 }
 
 void check_run_folder(const fs::path& folder) {
-  if (folder.empty()) throw InputError("-o needs the name of a folder");
   if (!fs::exists(folder) || fs::exists(folder / run_marker)) return;
   if (!fs::is_directory(folder)) throw InputError(folder.string() + " is a file; -o takes a folder");
   // A copy made with `cp RUN/*` lacks the marker.

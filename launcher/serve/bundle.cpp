@@ -25,9 +25,16 @@ void check_part(const Part& part, bool onnx) {
   if (trainer::is_classical_model(part.file)) {
     if (trainer::inspect_classical(part.file).holds_training_pixels) throw refuse("it holds training pixels");
     if (onnx) throw refuse("--onnx takes networks only");
-  } else if (onnx && part.saved.test_augment > 0) {
-    throw refuse("--onnx takes no test-time augmentation");
+    return;
   }
+  if (onnx && part.saved.test_augment > 0) throw refuse("--onnx takes no test-time augmentation");
+  trainer::read_model(part.file);
+}
+
+/// Opens all that will be copied, so that an incomplete run does not cost an earlier bundle.
+void check_source(const Trained& trained, bool onnx) {
+  for (const Part& part : trained.parts) check_part(part, onnx);
+  const MappedFile known(trained.folder / known_images_file);
 }
 
 /// A bundle counts as one from its bundle.json on, and as complete once it has its manifest.
@@ -81,7 +88,7 @@ void describe(const Trained& trained, const nlohmann::json& parts, const fs::pat
 }  // namespace
 
 void write_bundle(const Trained& trained, const BundleOptions& options) {
-  for (const Part& part : trained.parts) check_part(part, options.onnx);
+  check_source(trained, options.onnx);
   const fs::path folder = options.output;
   clear_for_bundle(folder, trained.folder);
   nlohmann::json parts = nlohmann::json::array();

@@ -30,7 +30,7 @@ std::string summary_of(const std::vector<std::string>& classes, const std::vecto
 }  // namespace
 
 void check_table_file(const fs::path& path, const ImageFiles& images) {
-  if (!fs::exists(path)) return;
+  if (path.has_filename() && !fs::exists(path)) return;
   if (!fs::is_regular_file(path))
     throw InputError(path.string() + " is not a plain file; name one with -o, such as new.csv");
   if (holds_run(path.parent_path()) && !MappedFile(path).bytes().starts_with("id,prediction,"))

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <format>
 
+#include "data/spelling.h"
+
 namespace consilium::launcher {
 
 void check_name(const std::string& name, const std::string& origin) {
   const auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '-' || c == '_' || c >= 0x80; };
-  if (name.empty() || name.size() > 80 || !std::ranges::all_of(name, allowed)) {
+  if (name.empty() || name.size() > 80 || !std::ranges::all_of(name, allowed) ||
+      data::valid_text(name) != name) {
     throw InputError(origin + ": '" + name + "' cannot be a name; use up to 80 letters, digits, '-' and '_'");
   }
 }

@@ -78,7 +78,7 @@ class DocumentReader {
       if (!fs::is_regular_file(path))
         throw InputError(path.string() + " is not a plain file; save the study as one");
       if (fs::file_size(path) > most_bytes)
-        throw InputError(path.string() + ": a study file has 1 MB at most");
+        throw InputError(path.string() + ": a study file has 1 MiB at most");
       folder_ = path.parent_path();
       return parse_toml(read_file(path), path.string());
     }

@@ -1,8 +1,11 @@
 """`consilium export`, against `predict`, ONNX Runtime and timm."""
 
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
 import pytest
+from lab import stamps
 from safetensors.numpy import load_file
 from served import numbers, pixels, predict, timm_network, train
 from support import CLASSES, consilium, picture
@@ -38,6 +41,17 @@ def test_export_refuses_a_member_by_name(served, tmp_path, words, named):
     message = consilium("export", served.run, "-o", tmp_path / "bundle", "--model", *words, status=2).stderr
     assert named in message
     assert not (tmp_path / "bundle").exists()
+
+
+@pytest.mark.parametrize("lost", ["known-images.bin", "models/frozen"])
+def test_an_incomplete_run_leaves_an_earlier_bundle_whole(lab, tmp_path, lost):
+    run = lab.copy(tmp_path)
+    words = "export", run, "-o", tmp_path / "bundle", "--model", "mean"
+    consilium(*words)
+    before = stamps(tmp_path / "bundle")
+    (run / lost).rename(tmp_path / "gone")
+    assert Path(lost).name in consilium(*words, status=2).stderr
+    assert stamps(tmp_path / "bundle") == before
 
 
 @pytest.mark.parametrize("external", [False, True])

@@ -92,10 +92,17 @@ def test_more_images_than_one_batch_keep_their_order(served, tmp_path):
         (["--fold", "2"], "0 to 1"),
         (["--precision", "fp8"], "bf16"),
         (["missing.png"], "missing.png"),
+        (["-o", "absent/"], "not a plain file"),
     ],
 )
 def test_bad_usage_is_named(served, words, named):
     assert named in consilium("predict", served.run, served.new, *words, status=2).stderr
+
+
+def test_an_empty_output_is_not_the_current_folder(served, tmp_path):
+    for command, *words in ("export",), ("explain", served.new), ("evaluate", "--data", served.new):
+        assert "-o needs" in consilium(command, served.run, *words, "-o", "", cwd=tmp_path, status=2).stderr
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_no_command_overwrites_a_run_or_an_image(served):

@@ -1,6 +1,7 @@
 """`consilium run`, end to end, on tiny generated images."""
 
 import csv
+import os
 import shutil
 import tomllib
 from collections import Counter
@@ -202,6 +203,7 @@ def test_bad_paths_images_and_devices_are_named(lab, tmp_path):
     images = Path(shutil.copytree(lab.images, tmp_path / "images"))
     (images / "covid" / "cut.png").write_bytes(next(images.rglob("*.png")).read_bytes()[:100])
     assert "cut.png" in lab.run(run, data=images, status=2).stderr
+    assert "caf%E9 is not" in lab.run(tmp_path / os.fsdecode(b"caf\xe9"), status=2).stderr
     words = ("run", lab.study, "--data", lab.store, "-o", run)
     assert "GPU" in consilium(*words, "--device", "cuda", env={"CUDA_VISIBLE_DEVICES": ""}, status=2).stderr
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}

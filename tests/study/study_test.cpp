@@ -192,6 +192,7 @@ TEST(StudyFile, EachMistakeIsNamed) {
   }
   EXPECT_THAT(([] { study_from(one_member, {"member.b.lr=1"}); }), is_refused("unknown member 'b'"));
   EXPECT_THAT(([] { study_from(one_member, {"train.lr"}); }), is_refused("KEY=VALUE"));
+  EXPECT_THAT(([] { study_from(one_member, {"member.caf\xe9.kind=knn"}); }), is_refused("cannot be a name"));
   EXPECT_THAT(([] { load_study("/dev/null", {}); }), is_refused("not a plain file"));
   EXPECT_THAT(([] { load_study("quik", {}); }), is_refused("did you mean 'quick'?"));
 }
