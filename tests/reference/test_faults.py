@@ -10,6 +10,7 @@ import jobs
 import pytest
 import support
 from jobs import STOPPED, Job, events
+from lab import predictions
 
 
 @pytest.fixture(scope="module")
@@ -24,10 +25,6 @@ def calm(tmp_path_factory):
         predictions=predictions(folder / "run"),
         command=lambda run, workers, *more: [support.PROGRAM, "run", *study, "-o", run, "-n", workers, *more],
     )
-
-
-def predictions(run):
-    return (run / "predictions.csv").read_bytes()
 
 
 def test_a_finished_run_has_its_status_timeline_and_scalars(calm):
