@@ -4,10 +4,11 @@
 #include <format>
 #include <future>
 #include <map>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "data/copies/copy_index.h"
+#include "data/copies/search.h"
 #include "data/grouping.h"
 #include "data/labels/classes.h"
 #include "data/labels/patient.h"
@@ -95,18 +96,23 @@ void read_images(Intake& intake, const IngestOptions& options, const fs::path& s
 
 // Searches one image of each set of identical ones.
 std::vector<std::pair<int, int>> find_copies(const std::vector<Entry>& entries, const fs::path& store) {
-  std::map<std::string_view, int> by_digest;
-  for (size_t i = 0; i < entries.size(); ++i) by_digest.emplace(entries[i].sample.digest, i);
   std::vector<int> distinct;
-  distinct.reserve(by_digest.size());
-  for (const auto& [digest, i] : by_digest) distinct.push_back(i);
-  std::ranges::sort(distinct);
+  std::unordered_set<std::string_view> digests;
+  for (size_t i = 0; i < entries.size(); ++i)
+    if (digests.insert(entries[i].sample.digest).second) distinct.push_back(i);
   const Shards shards(store);
-  auto pairs = CopyIndex(distinct.size(), [&](int i) {
-                 return shards.fingerprint(entries[distinct[i]].place);
-               }).all_pairs();
+  const auto load = [&](int i) { return shards.fingerprint(entries[distinct[i]].place); };
+  auto pairs = find_pairs(distinct.size(), load, store);
   for (auto& [first, second] : pairs) std::tie(first, second) = std::pair(distinct[first], distinct[second]);
   return pairs;
+}
+
+// New images are later shrunk as this says, so it must not claim more than the source stores kept.
+int longest_side(const std::vector<Source>& sources, int max_side) {
+  int longest = 0;
+  for (const Source& source : sources)
+    longest = std::max(longest, source.store ? source.store->max_side() : max_side);
+  return std::min(longest, max_side);
 }
 
 // A damaged store has none, and so is made again.
@@ -141,7 +147,7 @@ Store ingest(const std::vector<fs::path>& sources, const IngestOptions& options,
   const auto copies = find_copies(intake.entries, store.draft());
   Index index = group_entries(std::move(intake), copies);
   if (index.samples.empty()) throw nothing_left(index.left_out);
-  index.max_side = options.max_side;
+  index.max_side = longest_side(opened, options.max_side);
   index.stamp = stamp;
   if (opened.size() == 1) std::tie(index.name, index.origin) = std::pair(opened[0].name, opened[0].origin);
   set_digests(index);

@@ -8,7 +8,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
-#include "data/copies/copy_index.h"
+#include "data/copies/search.h"
 
 namespace consilium::data {
 namespace {

@@ -101,8 +101,7 @@ int detail_at(const Fingerprint& print, unsigned x, unsigned y) {
          static_cast<int>(print.darker[pixel / 64] >> pixel % 64 & 1);
 }
 
-// How often the detail changes sign within two pixels: about 0.35 for a radiograph, 0.1 for a thumbnail of
-// one.
+// How often the detail changes sign within two pixels: about 0.35 for a radiograph, 0.1 for its thumbnail.
 double roughness(const Fingerprint& print) {
   constexpr size_t two_rows = 2 * frame_side / 64;
   int changes = 0, marked = 1;

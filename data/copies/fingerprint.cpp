@@ -13,7 +13,7 @@ namespace {
 
 // Landmarks are sought at these sides. A crop at one side looks like the whole image at a larger one.
 constexpr std::array levels = {84, 70, 58, 48};
-constexpr int coarse_bits = 20, patch_side = 16, frequencies = 8, margin = 5, doubtful_bits = 4;
+constexpr int patch_side = 16, frequencies = 8, margin = 5, doubtful_bits = 4;
 
 // A square of numbers inside a border that repeats its edge. Filters run over it as one long row.
 struct Plane {

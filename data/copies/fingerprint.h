@@ -10,6 +10,9 @@ namespace consilium::data {
 /// Every image is stretched to a square of this side, and positions are given in it.
 inline constexpr int frame_side = 128;
 
+/// How many of a landmark's bits, from the lowest, can be doubtful.
+inline constexpr int coarse_bits = 20;
+
 /// A spot that stays recognisable when the image is resized, cropped or re-windowed.
 struct Landmark {
   uint64_t bits = 0;      ///< The signs of its surroundings' cosine transform, coarsest first. 0: unused.
