@@ -2,6 +2,7 @@ find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc imgcodecs)
 find_package(HighFive 3 REQUIRED)
 find_package(DCMTK 3.6.9 REQUIRED CONFIG)
+find_package(ICU 65 REQUIRED COMPONENTS uc)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET GLOBAL libdeflate libopenjp2)
 
@@ -9,6 +10,7 @@ consilium_library(data SOURCES *.cpp */*.cpp PUBLIC consilium_base PRIVATE
   Boost::headers
   DCMTK::dcmdata DCMTK::dcmjpeg DCMTK::dcmjpls
   HighFive::HighFive
+  ICU::uc
   PkgConfig::CODECS
   opencv_core opencv_imgproc opencv_imgcodecs
 )

@@ -12,9 +12,8 @@ namespace {
 
 constexpr auto can_miss =
     "Copies that are mirrored, rotated, inverted, cropped to less than about three quarters of a side, "
-    "smaller "
-    "than "
-    "about 64 pixels or nearly blank can be missed, and so can other radiographs of a patient who has no id.";
+    "smaller than about 64 pixels or nearly blank can be missed, "
+    "and so can other radiographs of a patient who has no id.";
 
 std::vector<ClassCounts> count_by(const Index& index, std::string Sample::* field) {
   std::map<std::string, std::vector<int>> counts;

@@ -38,6 +38,8 @@ Audit audit(const Index& index);
 
 /// An object with "format_version" and Audit's fields under their own names.
 std::string audit_json(const Audit& audit);
+/// Writes that. A place that cannot be written, such as a read-only store, is an InputError.
+void write_audit(const fs::path& path, const Audit& audit);
 /// What `ingest` ends with: counts per class, and what was left out.
 std::string summary_text(const Audit& audit);
 /// What `audit` prints.

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "data/audit.h"
 
 namespace consilium::data {
@@ -16,6 +17,13 @@ std::string audit_json(const Audit& audit) {
   nlohmann::json json = audit;
   json["format_version"] = 1;
   return json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+void write_audit(const fs::path& path, const Audit& audit) try {
+  write_file(path, audit_json(audit));
+} catch (const std::system_error& error) {
+  throw InputError("cannot write " + path.string() + ": " + error.code().message() +
+                   "; name another file with -o");
 }
 
 }  // namespace consilium::data

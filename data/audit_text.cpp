@@ -70,8 +70,8 @@ std::string summary_text(const Audit& audit) {
       counts_text(audit) + table_text(audit, "Given split", audit.by_split) + left_out_text(audit);
   if (!audit.duplicates.empty() || !audit.conflicts.empty() || !audit.leaks.empty())
     text += std::format(
-        "\nPairs of duplicates: {}. Label conflicts: {}. Leaks across the given split, dropped from its "
-        "training side: {}.\n"
+        "\nPairs of duplicates: {}. Label conflicts: {}. "
+        "Leaks across the given split, dropped from its training side: {}.\n"
         "'consilium audit' lists them.\n",
         audit.duplicates.size(), audit.conflicts.size(), audit.leaks.size());
   return text + warnings_text(audit);

@@ -13,7 +13,7 @@ struct Entry {
   Sample sample;
   std::string label;
   bool patient_is_guess = false;  ///< Taken from the path unasked, so a DICOM file's own id replaces it.
-  fs::path path;                  ///< Empty for an image from a store.
+  std::string path;               ///< Empty for an image from a store.
   const Store* store = nullptr;
   int row = 0;  ///< In `store`.
   Place place;
@@ -34,15 +34,14 @@ struct Intake {
   /// Leaves out each entry for which `reason` gives one.
   template <class Reason>
   void leave_out_if(Reason reason) {
-    std::vector<Entry> kept;
-    kept.reserve(entries.size());
+    size_t kept = 0;
     for (Entry& entry : entries) {
       if (const char* why = reason(entry))
         left_out.push_back({entry.sample.id, why});
       else
-        kept.push_back(std::move(entry));
+        std::swap(entries[kept++], entry);
     }
-    entries = std::move(kept);
+    entries.resize(kept);
   }
 };
 

@@ -110,6 +110,7 @@ Index group_entries(Intake intake, const std::vector<std::pair<int, int>>& copie
               .columns = std::move(intake.columns),
               .duplicates = std::move(intake.duplicates),
               .left_out = std::move(intake.left_out)};
+  index.samples.reserve(entries.size());
   std::unordered_map<int, std::string> group_names;
   for (size_t i = 0; i < entries.size(); ++i) {
     if (stands_for[i] != i) continue;

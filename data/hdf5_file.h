@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <highfive/highfive.hpp>
 #include <mutex>
 

@@ -8,7 +8,7 @@
 namespace consilium::data {
 
 struct ImageFile {
-  fs::path path;
+  std::string path;  ///< Not an fs::path, which holds its parts as well and so takes far more memory.
   std::string id;
 };
 

@@ -30,7 +30,14 @@ Source open_source(const fs::path& path, const std::string& name) {
   return source;
 }
 
-std::string file_state(const fs::path& path) {
+size_t count_images(const std::vector<Source>& sources) {
+  size_t images = 0;
+  for (const Source& source : sources)
+    images += source.store ? source.store->samples().size() : source.listing.images.size();
+  return images;
+}
+
+std::string file_state(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return "missing";
   return std::format("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
@@ -113,12 +120,9 @@ void check_class_folders(const Source& source, std::span<const Entry> entries) {
 std::vector<Source> open_sources(const std::vector<fs::path>& paths) {
   const std::vector<std::string> names = distinct_names(paths);
   std::vector<Source> sources;
-  size_t images = 0;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    const Source& source = sources.emplace_back(open_source(paths[i], names[i]));
-    images += source.store ? source.store->samples().size() : source.listing.images.size();
-  }
-  if (images > max_rows)
+  sources.reserve(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) sources.push_back(open_source(paths[i], names[i]));
+  if (const size_t images = count_images(sources); images > max_rows)
     throw InputError(std::format("there are {} images, and the limit is {}", images, max_rows));
   // Stores made from two folders that were both called "images" go by their own names.
   std::vector<bool> clashes;
@@ -160,6 +164,7 @@ Intake gather(const std::vector<Source>& sources, const LabelOptions& options) {
   const auto first_folder = std::ranges::find_if(sources, [](const Source& source) { return !source.store; });
   check_options(options, first_folder != sources.end());
   Intake intake;
+  intake.entries.reserve(count_images(sources));
   for (const Source& source : sources) {
     if (source.store) continue;
     add_folder(intake, source, prefix_of(source), first_folder->name);

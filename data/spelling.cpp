@@ -1,11 +1,11 @@
 #include "data/spelling.h"
 
 #include <algorithm>
-#include <boost/locale/utf.hpp>
 #include <cctype>
 #include <format>
-#include <utility>
+#include <set>
 
+#include "base/csv.h"
 #include "base/error.h"
 
 namespace consilium::data {
@@ -20,6 +20,20 @@ std::string without_zero_fraction(std::string text) {
       point != std::string::npos && point > 0 && (text[point] == '.' || text[point] == ',');
   if (has_point && text.find_first_not_of('0', point + 1) == std::string::npos) text.resize(point);
   return text;
+}
+
+InputError unknown_class(const std::string& name, std::span<const std::string> model) {
+  const std::string key = spelling_key(name);
+  const auto alike = std::ranges::find_if(model, [&](const std::string& other) {
+    return key.find(spelling_key(other)) != std::string::npos ||
+           spelling_key(other).find(key) != std::string::npos;
+  });
+  std::string known;
+  for (const std::string& other : model) known += (known.empty() ? "'" : ", '") + other + "'";
+  return InputError(
+      std::format("the data have the class '{0}', and the model knows {1}. "
+                  "Rename it with --map '{0}={2}', or leave it out with --map '{0}='",
+                  name, known, alike == model.end() ? "CLASS" : *alike));
 }
 
 }  // namespace
@@ -45,21 +59,7 @@ std::vector<std::string> split_at(std::string_view text, char separator) {
   return parts;
 }
 
-std::string valid_text(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  std::string valid;
-  for (auto at = text.begin(); at != text.end();) {
-    auto next = at;
-    const utf::code_point letter = utf::utf_traits<char>::decode(next, text.end());
-    if (letter == utf::illegal || letter == utf::incomplete || letter == 0)
-      valid += std::format("%{:02X}", static_cast<uint8_t>(*at++));
-    else
-      valid.append(std::exchange(at, next), next);
-  }
-  return valid;
-}
-
-std::string spelling_key(std::string_view name) {
+std::string ascii_key(std::string_view name) {
   std::string text = without_zero_fraction(trimmed(name)), key;
   for (size_t at = 0; (at = text.find("\u00A0", at)) != std::string::npos;) text.replace(at, 2, " ");
   for (size_t i = 0; i < text.size(); ++i) {
@@ -71,10 +71,47 @@ std::string spelling_key(std::string_view name) {
   return key;
 }
 
+std::string spelling_key(std::string_view name) {
+  std::string key = ascii_key(folded(name));
+  std::ranges::replace(key, ',', '.');
+  if (key.ends_with('.')) key.pop_back();
+  return key;
+}
+
+std::map<std::string, std::string> commonest_spellings(const std::map<std::string, int>& uses) {
+  std::map<std::string, std::string> by_key, by_name;
+  for (const auto& [name, count] : uses) {
+    std::string& best = by_key.try_emplace(spelling_key(name), name).first->second;
+    if (count > uses.at(best)) best = name;
+  }
+  for (const auto& [name, count] : uses) by_name[name] = by_key.at(spelling_key(name));
+  return by_name;
+}
+
 bool is_missing(std::string_view cell) {
+  static const std::set<std::string> blanks = {"", "na", "n/a", "n.a", "<na>", "#n/a", "nan", "null", "?"};
   const std::string key = spelling_key(cell);
-  return key.empty() || key == "na" || key == "n/a" || key == "#n/a" || key == "nan" || key == "null" ||
-         key == "?";
+  const bool failed_formula = key.starts_with('#') && (key.ends_with('!') || key.ends_with('?'));
+  return failed_formula || blanks.contains(key);
+}
+
+std::optional<double> number_in(std::string_view cell) {
+  std::string text = trimmed(folded(cell));
+  std::ranges::replace(text, ',', '.');
+  static const std::map<char, double> in_a_year = {{'y', 1}, {'m', 12}, {'w', 365.25 / 7}, {'d', 365.25}};
+  if (text.size() == 4 && in_a_year.contains(text[3]) && std::all_of(text.begin(), text.end() - 1, is_digit))
+    return std::stoi(text) / in_a_year.at(text[3]);
+  return parse_number(text);
+}
+
+std::optional<std::string> patient_key(std::string_view id) {
+  static const std::set<std::string> nobody = {"none",      "unknown",    "anon",
+                                               "anonymous", "anonymized", "anonymised"};
+  std::string key = ascii_key(id);
+  if (is_missing(key) || nobody.contains(key) || key.find_first_not_of("-.") == std::string::npos) return {};
+  // Spreadsheets drop the zeros in front of a number.
+  if (std::ranges::all_of(key, is_digit)) key.erase(0, key.find_first_not_of('0'));
+  return key;
 }
 
 std::string view_named(std::string_view name) {
@@ -93,25 +130,19 @@ std::string split_named(std::string_view name) {
   return key == "test" || key == "testing" || key == "holdout" ? "test" : "";
 }
 
+std::optional<size_t> find_spelling(std::span<const std::string> names, std::string_view name) {
+  auto found = std::ranges::find(names, name);
+  if (found == names.end()) found = std::ranges::find(names, spelling_key(name), spelling_key);
+  if (found == names.end()) return {};
+  return found - names.begin();
+}
+
 std::vector<int> match_classes(std::span<const std::string> set, std::span<const std::string> model) {
   std::vector<int> positions;
   for (const std::string& name : set) {
-    const std::string key = spelling_key(name);
-    const auto found = std::ranges::find(model, key, spelling_key);
-    if (found == model.end()) {
-      const auto alike = std::ranges::find_if(model, [&](const std::string& other) {
-        return key.find(spelling_key(other)) != std::string::npos ||
-               spelling_key(other).find(key) != std::string::npos;
-      });
-      std::string known;
-      for (const std::string& other : model) known += (known.empty() ? "'" : ", '") + other + "'";
-      throw InputError(
-          std::format("the data have the class '{0}', and the model knows {1}. Rename it with --map "
-                      "'{0}={2}', or leave it "
-                      "out with --map '{0}='",
-                      name, known, alike == model.end() ? "CLASS" : *alike));
-    }
-    positions.push_back(found - model.begin());
+    const auto found = find_spelling(model, name);
+    if (!found) throw unknown_class(name, model);
+    positions.push_back(*found);
   }
   return positions;
 }

@@ -58,8 +58,8 @@ void check_class_sizes(const Pool& pool, size_t needed) {
                                  : std::format(" in {} groups of patients or copies", groups[label].size());
     throw InputError(
         std::format("the class '{0}' is too small: it has {1} images{2}, and split.folds = {3} needs {4}. "
-                    "Use fewer folds, or "
-                    "ingest with --map '{0}=CLASS' to merge it or --map '{0}=' to leave it out",
+                    "Use fewer folds, or ingest with --map '{0}=CLASS' to merge it "
+                    "or --map '{0}=' to leave it out",
                     pool.classes[label], images[label], tied, pool.options.folds, needed));
   }
 }
@@ -72,6 +72,8 @@ Rows cut(const Pool& pool, Rows& rows, double share, Key key) {
 }
 
 void cut_validation(const Pool& pool, Fold& fold, size_t number) {
+  if (pool.options.validation == 0)
+    throw InputError("split.validation is 0, and this split has no validation part of its own; give a share");
   fold.validation = cut(pool, fold.train, pool.options.validation, pool.key("validation").with(number));
 }
 

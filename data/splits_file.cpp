@@ -34,14 +34,17 @@ void write_splits(const fs::path& path, std::span<const Fold> folds, std::span<c
 }
 
 std::vector<Fold> read_splits(const fs::path& path, std::span<const Sample> samples) {
-  std::unordered_map<std::string_view, int> row_of;
+  // A set that was copied through macOS has its accents encoded anew.
+  std::unordered_map<std::string, int> row_of;
   for (size_t row = 0; row < samples.size(); ++row) row_of[samples[row].id] = row;
+  for (size_t row = 0; row < samples.size(); ++row) row_of.try_emplace(composed(samples[row].id), row);
   CsvReader table(path);
   const size_t id = table.column("id"), split = table.column("split");
   const auto fold_column = table.find("fold");
   std::map<double, Fold> by_number;
   while (table.next()) {
-    const auto row = row_of.find(table[id]);
+    auto row = row_of.find(std::string(table[id]));
+    if (row == row_of.end()) row = row_of.find(composed(table[id]));
     if (row == row_of.end()) throw table.error("the data have no image '" + std::string(table[id]) + "'");
     const auto part = parts.find(split_named(table[split]));
     if (part == parts.end())

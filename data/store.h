@@ -34,7 +34,7 @@ class Store {
   int max_side() const { return index_.max_side; }
   /// Of the ids and pixels, in order. Labels are not part of it.
   const std::string& pixels_digest() const { return index_.pixels_digest; }
-  /// Of all that a run reads: pixels, classes and every field of every sample.
+  /// Of all that a run reads: pixels, classes, groups, and each sample's source, view, split and columns.
   const std::string& digest() const { return index_.digest; }
   const Index& index() const { return index_; }
 

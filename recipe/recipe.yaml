@@ -26,6 +26,7 @@ requirements:
     - dcmtk 3.7.*
     - hdf5 2.2.* nompi*
     - highfive 3.3.*
+    - icu 78.*
     - inja 3.5.*
     - libboost-devel 1.91.*
     - libcurl 8.*

@@ -41,12 +41,8 @@ const char* rename(std::string& label, const Renames& renames) {
 void merge_spellings(std::vector<Entry>& entries, const std::function<std::string&(Entry&)>& field) {
   std::map<std::string, int> uses;
   for (Entry& entry : entries) ++uses[field(entry)];
-  std::map<std::string, std::string> commonest;
-  for (const auto& [name, count] : uses) {
-    std::string& best = commonest.try_emplace(spelling_key(name), name).first->second;
-    if (count > uses.at(best)) best = name;
-  }
-  for (Entry& entry : entries) field(entry) = commonest.at(spelling_key(field(entry)));
+  const auto commonest = commonest_spellings(uses);
+  for (Entry& entry : entries) field(entry) = commonest.at(field(entry));
 }
 
 }  // namespace
@@ -56,6 +52,7 @@ void settle_classes(Intake& intake, const std::vector<std::string>& map) {
   intake.leave_out_if([&](Entry& entry) { return rename(entry.label, renames); });
   merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.label; });
   merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.sample.source; });
+  merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.sample.view; });
 }
 
 void filter_entries(Intake& intake, const std::vector<std::string>& conditions) {

@@ -8,7 +8,7 @@
 namespace consilium::data {
 
 /// Applies the "FROM=TO" pairs, leaves out labels that still list several findings, and gives all spellings
-/// of a class or a source the commonest one.
+/// of a class, a source or a view the commonest one.
 void settle_classes(Intake& intake, const std::vector<std::string>& map);
 
 /// Leaves out the entries that fail a condition on label, source, view, split or a kept column.

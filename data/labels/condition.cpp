@@ -1,7 +1,6 @@
 #include "data/labels/condition.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "base/error.h"
@@ -10,13 +9,12 @@
 namespace consilium::data {
 namespace {
 
-// A unit may follow, as in the age "058Y".
+// A unit may follow, as in "58 years". Words such as "Infant" are not the infinity that they start with.
 std::optional<double> leading_number(std::string_view cell) {
-  std::string text = trimmed(cell);
-  std::ranges::replace(text, ',', '.');
-  double number = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) return {};
-  return number;
+  if (const auto whole = number_in(cell)) return whole;
+  const std::string text = trimmed(cell);
+  const size_t end = text.find_first_not_of("0123456789.,", text.starts_with('-') ? 1 : 0);
+  return number_in(text.substr(0, end));
 }
 
 std::string cell_key(std::string_view cell) { return is_missing(cell) ? "" : spelling_key(cell); }
@@ -25,7 +23,7 @@ bool lists(std::string_view cell, const std::vector<std::string>& keys) {
   const auto is_wanted = [&](std::string_view text) { return std::ranges::count(keys, cell_key(text)) > 0; };
   if (is_wanted(cell)) return true;
   // A comma within a number is its decimal point.
-  const size_t separator = cell.find_first_of(leading_number(cell) ? "|;" : "|;,");
+  const size_t separator = cell.find_first_of(number_in(cell) ? "|;" : "|;,");
   return separator != std::string_view::npos &&
          std::ranges::any_of(split_at(cell, cell[separator]), is_wanted);
 }

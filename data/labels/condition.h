@@ -10,9 +10,8 @@ namespace consilium::data {
 
 /// A test on a row: clauses `COLUMN OPERATOR VALUE`, joined by "&".
 ///
-/// "=" holds if the cell, or one of the findings that it lists, is the value or one of several values parted
-/// by
-/// "|", in any spelling. "!=" is its opposite. "<", "<=", ">" and ">=" compare numbers.
+/// "=" holds if the cell, or one of the findings that it lists, is the value in any spelling. Several values
+/// are parted by "|". "!=" is its opposite. "<", "<=", ">" and ">=" compare numbers.
 class Condition {
  public:
   /// `column` gives the position of a named column, or throws. Text that is no condition is an InputError.

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/digest.h"
+#include "data/unicode.h"
 
 namespace consilium::data {
 namespace {
@@ -14,9 +15,7 @@ std::string tidy_path(std::string text) {
 }
 
 std::string key_of(const std::string& path) {
-  std::string key = has_image_extension(path) ? path.substr(0, path.rfind('.')) : path;
-  for (char& letter : key) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return key;
+  return folded(has_image_extension(path) ? path.substr(0, path.rfind('.')) : path);
 }
 
 // The path itself, and what follows each of its slashes.
@@ -32,14 +31,14 @@ std::vector<std::string_view> endings_of(std::string_view path) {
 FileFinder::FileFinder(std::span<const Entry> files) : files_(files) {
   const fs::path here = fs::current_path();
   for (size_t file = 0; file < files.size(); ++file) {
-    const std::string key = key_of(tidy_path(here / files[file].path));
+    const std::string key = key_of(tidy_path(valid_text((here / files[file].path).native())));
     for (const std::string_view ending : endings_of(key)) endings_.emplace_back(digest64(ending), file);
   }
   std::ranges::sort(endings_);
 }
 
 FileFinder::Found FileFinder::find(std::string_view path, std::span<const std::string_view> folders) const {
-  const std::string tidy = tidy_path(std::string(path)), key = key_of(tidy);
+  const std::string tidy = tidy_path(valid_text(path)), key = key_of(tidy);
   for (const std::string_view folder : folders) {
     std::vector<int> found =
         folder.empty() ? std::vector<int>() : ending_in(key_of(std::string(folder) + "/" + tidy));
@@ -48,12 +47,10 @@ FileFinder::Found FileFinder::find(std::string_view path, std::span<const std::s
   if (std::vector<int> found = ending_in(key); !found.empty()) return {narrowed(std::move(found), tidy)};
   for (const std::string_view ending : endings_of(key)) {
     // Only the file's whole path below its source will do: patient2/view1.jpg is not patient1/view1.jpg.
-    const auto range =
-        std::ranges::equal_range(endings_, digest64(ending), {}, &std::pair<uint64_t, int>::first);
-    if (range.empty()) continue;
-    const Entry& file = files_[range.front().second];
-    if (range.size() > 1 || !("/" + key).ends_with("/" + key_of(file.path_below_source()))) break;
-    return {{range.front().second}, true};
+    const std::vector<int> found = ending_in(ending);
+    if (found.empty()) continue;
+    if (found.size() > 1 || !("/" + key).ends_with("/" + key_of(files_[found[0]].path_below_source()))) break;
+    return {found, true};
   }
   return {};
 }
@@ -70,7 +67,7 @@ std::vector<int> FileFinder::narrowed(std::vector<int> found, const std::string&
   const auto prefer = [&](const auto& test) {
     if (found.size() > 1 && std::ranges::any_of(found, test)) std::erase_if(found, std::not_fn(test));
   };
-  prefer([&](int file) { return files_[file].path.native().ends_with(path); });
+  prefer([&](int file) { return composed(files_[file].path).ends_with(composed(path)); });
   prefer([&](int file) { return key_of(files_[file].path_below_source()) == key_of(path); });
   return found;
 }

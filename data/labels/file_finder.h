@@ -10,7 +10,8 @@
 
 namespace consilium::data {
 
-/// Finds the files that a label row means by a name or a path, whatever its case, slashes and extension.
+/// Finds the files that a label row means by a name or a path, whatever its case, slashes and extension, and
+/// however its accents are encoded.
 class FileFinder {
  public:
   explicit FileFinder(std::span<const Entry> files);

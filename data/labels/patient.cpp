@@ -63,13 +63,8 @@ void guess(std::vector<Entry>& entries) {
 }  // namespace
 
 std::string patient_hash(std::string_view source, std::string_view id) {
-  std::string key = spelling_key(id);
-  if (is_missing(key) || key == "none" || key == "unknown" || key == "anon" || key == "anonymous" ||
-      key == "anonymized")
-    return "";
-  // Spreadsheets drop the zeros in front of a number.
-  if (key.find_first_not_of("0123456789") == std::string::npos) key.erase(0, key.find_first_not_of('0'));
-  return digest(spelling_key(source) + '\0' + key).substr(0, 16);
+  const auto key = patient_key(id);
+  return key ? digest(ascii_key(source) + '\0' + *key).substr(0, 16) : "";
 }
 
 void patients_from_paths(std::vector<Entry>& entries, const std::string& pattern) {

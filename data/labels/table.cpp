@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "base/csv.h"
@@ -40,7 +41,7 @@ struct Match {
 std::vector<std::string> kept_names(const LabelOptions& options) {
   std::vector<std::string> names;
   for (const std::string& list : options.keep)
-    std::ranges::copy(split_at(list, ','), std::back_inserter(names));
+    std::ranges::copy(split_at(valid_text(list), ','), std::back_inserter(names));
   return names;
 }
 
@@ -59,17 +60,25 @@ void check_one_label_column(std::vector<std::string> header, size_t chosen) {
                      "' could hold the labels; choose with --label-column");
 }
 
+Column alone_with_its_name(const std::vector<std::string>& header, Column column) {
+  if (column && std::ranges::count(header, header[*column]) > 1)
+    throw InputError("two columns are named '" + header[*column] + "'; rename one");
+  return column;
+}
+
 Layout layout_of(const std::vector<std::string>& header, const LabelOptions& options) try {
-  const auto named = [&](const std::string& name) { return column_named(header, name); };
+  const auto named = [&](const std::string& name) {
+    return *alone_with_its_name(header, column_named(header, name));
+  };
   const auto role = [&](const char* name, const std::string& option) -> Column {
     if (option == "none") return {};
-    return option.empty() ? find_column(header, name) : named(option);
+    return option.empty() ? alone_with_its_name(header, find_column(header, name)) : named(option);
   };
   const Column image = role("image", options.image_column);
   if (!image)
     throw InputError(
-        "no column has a usual name for images, such as 'path'. Name it with --image-column, or name "
-        "the columns of a table without a header, as in --header patient,image,label");
+        "no column has a usual name for images, such as 'path'. Name it with --image-column, "
+        "or name the columns of a table without a header, as in --header patient,image,label");
   Layout layout{*image,
                 role("label", options.label_column),
                 role("patient", options.patient_column),
@@ -84,7 +93,8 @@ Layout layout_of(const std::vector<std::string>& header, const LabelOptions& opt
     const size_t colon = text.find(':');
     if (colon == 0 || colon == std::string::npos)
       throw InputError("--class '" + text + "' must be CLASS:CONDITION, as in Sick:Pneumonia=1");
-    layout.rules.emplace_back(trimmed(text.substr(0, colon)), Condition(text.substr(colon + 1), named));
+    layout.rules.emplace_back(valid_text(trimmed(text.substr(0, colon))),
+                              Condition(text.substr(colon + 1), named));
   }
   return layout;
 } catch (const InputError& error) {
@@ -137,8 +147,13 @@ class Rows {
     return is_missing(value) ? "" : value;
   }
 
+  // A patient's hash tells Zürich from ZÜRICH, which would put one patient on two sides of a split.
+  const std::string& first_spelling(std::string_view name) {
+    return spellings_.try_emplace(spelling_key(name), name).first->second;
+  }
+
   // Fills in the entry, and returns the reason to leave it out, if any.
-  const char* describe(Entry& entry) const {
+  const char* describe(Entry& entry) {
     Sample& sample = entry.sample;
     // A column called "dataset" holds the source in some tables and the split in others.
     const std::string source = text(layout_.source), split = text(layout_.split);
@@ -150,7 +165,8 @@ class Rows {
       throw table_.error("the split '" + split +
                          "' is not train, validation or test; --split-column none ignores the column");
     if (layout_.patient)
-      sample.patient = patient_hash(names_source ? source : entry.set, cell(layout_.patient));
+      sample.patient = patient_hash(first_spelling(names_source ? source : entry.set),
+                                    first_spelling(cell(layout_.patient)));
     sample.view = view_named(text(layout_.view));
     for (const size_t column : layout_.kept) sample.columns.push_back(text(column));
     if (!layout_.rules.empty()) return classify(entry);
@@ -170,6 +186,7 @@ class Rows {
   const LabelOptions& options_;
   CsvReader table_;
   Layout layout_;
+  std::unordered_map<std::string, std::string> spellings_;
 };
 
 // A loose match counts only if no other path in the table leads to that file.

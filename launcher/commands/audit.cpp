@@ -18,7 +18,7 @@ int audit_command(const Words& words) {
   const data::Audit audit = data::audit(store.index());
   std::cout << data::audit_text(audit) << std::flush;
   const fs::path path = output.empty() ? store.folder() / "audit.json" : fs::path(output);
-  write_file(path, data::audit_json(audit));
+  data::write_audit(path, audit);
   std::cerr << "The full lists are in " << path.string() << '\n';
   return 0;
 }

@@ -12,7 +12,8 @@
 #include "data/phantom.h"
 #include "data/sources.h"
 #include "data/splits.h"
-#include "tests/data/support.h"
+#include "tests/base/scratch.h"
+#include "tests/data/noise.h"
 
 namespace consilium::data {
 namespace {
@@ -92,9 +93,9 @@ TEST(Fuzz, Images) {
 
 TEST(Fuzz, LabelTablesAndOptions) {
   const Scratch scratch;
-  write_phantoms(scratch.path / "set", 1, 16);
-  const std::vector<Source> sources = open_sources({scratch.path / "set"});
-  const fs::path table = scratch.path / "labels.csv";
+  write_phantoms(scratch / "set", 1, 16);
+  const std::vector<Source> sources = open_sources({scratch / "set"});
+  const fs::path table = scratch / "labels.csv";
   fuzz([&](Key key) {
     const auto maybe = [&](const std::string& text) {
       return key.with(text).below(3) == 0 ? mutated(text, key) : text;
@@ -118,11 +119,11 @@ TEST(Fuzz, SplitFiles) {
   const std::vector<Sample> samples = {{"a", 0, "a"}, {"b", 1, "b"}, {"c", 0, "c"}, {"d", 1, "d"}};
   const std::vector<std::string> classes = {"x", "y"};
   fuzz([&](Key key) {
-    NewFile file(scratch.path / "splits.csv");
+    NewFile file(scratch / "splits.csv");
     file.append(mutated(
         "fold,id,group,label,split\n0,a,a,x,train\n0,b,b,y,train\n0,c,c,x,validation\n0,d,d,y,test\n", key));
     file.commit_unsynced();
-    EXPECT_FALSE(make_splits(samples, classes, {.from = scratch.path / "splits.csv"}).folds.empty());
+    EXPECT_FALSE(make_splits(samples, classes, {.from = scratch / "splits.csv"}).folds.empty());
   });
 }
 

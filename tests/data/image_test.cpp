@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "data/decode.h"
-#include "tests/data/support.h"
+#include "tests/data/noise.h"
 
 namespace consilium::data {
 namespace {

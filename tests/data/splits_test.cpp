@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "tests/data/support.h"
+#include "tests/base/scratch.h"
 
 namespace consilium::data {
 namespace {
@@ -109,6 +109,8 @@ TEST(Splits, AGivenSplitIsUsedAndRepairedOnItsTrainingSide) {
   EXPECT_EQ(fold.train.size() + fold.validation.size(), 51);
   expect_no_leak(samples, fold);
   EXPECT_THAT(splits.notes, Contains(HasSubstr("1 images were dropped")));
+  EXPECT_THAT([&] { make_splits(samples, classes, {.test = 0.1, .validation = 0}); },
+              ThrowsMessage<InputError>(HasSubstr("split.validation is 0")));
   samples[2].split = "";
   EXPECT_EQ(make_splits(samples, classes, {}).folds[0].test, fold.test);
   EXPECT_EQ(make_splits(samples, classes, {.by = "folds"}).folds.size(), 5);
@@ -129,7 +131,7 @@ TEST(Splits, EachSourceIsLeftOutOnce) {
 
 TEST(Splits, AReusedSplitIgnoresLabelsAndHeedsGroupsAndExclusions) {
   const Scratch scratch;
-  const fs::path path = scratch.path / "splits.csv";
+  const fs::path path = scratch / "splits.csv";
   auto samples = singles({20, 20, 20});
   const auto folds = make_splits(samples, classes, {}).folds;
   write_splits(path, folds, samples, classes);
@@ -141,6 +143,13 @@ TEST(Splits, AReusedSplitIgnoresLabelsAndHeedsGroupsAndExclusions) {
   EXPECT_EQ(fold.train, std::vector(folds[0].train.begin() + 2, folds[0].train.end()));
   samples.pop_back();
   EXPECT_THAT([&] { read_splits(path, samples); }, ThrowsMessage<InputError>(HasSubstr("no image '59")));
+}
+
+TEST(Splits, AReusedSplitFindsIdsWhoseAccentsAreEncodedOtherwise) {
+  const Scratch scratch;
+  write_file(scratch / "splits.csv", "id,split\né,train\no\u0308,test\n");
+  const std::vector<Sample> samples = {{"e\u0301"}, {"ö"}};
+  EXPECT_EQ(read_splits(scratch / "splits.csv", samples), (std::vector<Fold>{{{0}, {}, {1}}}));
 }
 
 }  // namespace

@@ -4,11 +4,11 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "data/audit.h"
+#include "data/copies/search.h"
 #include "data/ingest.h"
 #include "data/known_images.h"
 #include "data/phantom.h"
-#include "data/spelling.h"
-#include "tests/data/support.h"
+#include "tests/base/scratch.h"
 
 namespace consilium::data {
 namespace {
@@ -18,7 +18,7 @@ using testing::ThrowsMessage;
 
 struct StoreTest : testing::Test {
   Scratch scratch;
-  fs::path images = scratch.path / "images", folder = scratch.path / "store", file = scratch.path / "file";
+  fs::path images = scratch / "images", folder = scratch / "store", file = scratch / "file";
 };
 
 TEST_F(StoreTest, PixelsEqualThoseOfTheFilesOverSeveralShards) {
@@ -71,10 +71,10 @@ TEST_F(StoreTest, KnownImagesAreRecognisedWithoutTheStore) {
   const KnownImages full(file);
   EXPECT_TRUE(full.contains(known) && full.contains(copy) && !full.contains(other));
 
-  write_known_digests(file, scratch.path / "digests");
-  const KnownImages digests(scratch.path / "digests");
+  write_known_digests(file, scratch / "digests");
+  const KnownImages digests(scratch / "digests");
   EXPECT_TRUE(digests.contains(known) && !digests.contains(copy) && !digests.finds_altered_copies());
-  EXPECT_LT(fs::file_size(scratch.path / "digests"), 200);
+  EXPECT_LT(fs::file_size(scratch / "digests"), 200);
   fs::resize_file(file, 1000);
   EXPECT_THROW(KnownImages{file}, InputError);
 }
@@ -92,20 +92,26 @@ TEST_F(StoreTest, ImagesToPredictGetDistinctIds) {
   EXPECT_THROW(list_images({images / "z"}), InputError);
 }
 
-TEST(Spelling, MergesOnlyWhatMeansTheSame) {
-  for (const auto& [a, b] :
-       {std::pair("COVID ", "covid"), {"Covid_19", "COVID-19"}, {"1.0", "1"}, {"-1,0", "-1"}})
-    EXPECT_EQ(spelling_key(a), spelling_key(b));
-  for (const auto& [a, b] :
-       {std::pair("-1", "1"), {"PCR-", "PCR"}, {"1-2", "12"}, {"10", "1"}, {"COVID-19", "COVID"}})
-    EXPECT_NE(spelling_key(a), spelling_key(b));
+TEST_F(StoreTest, AStoreMadeFromAStoreClaimsNoLongerSideThanThatKept) {
+  write_phantoms(images, 1, 64);
+  ingest({images}, {.max_side = 32}, folder);
+  const Store again = ingest({folder}, {}, scratch / "again");
+  EXPECT_EQ(decode_file(images / again.samples()[0].id, again.max_side()), again.image(0));
 }
 
-TEST(Spelling, AClassThatTheModelLacksShowsTheOption) {
-  const std::vector<std::string> model = {"COVID", "Normal"}, fits = {"normal"}, differs = {"COVID-19"};
-  EXPECT_EQ(match_classes(fits, model), std::vector{1});
-  EXPECT_THAT([&] { match_classes(differs, model); },
-              ThrowsMessage<InputError>(HasSubstr("--map 'COVID-19=COVID'")));
+TEST_F(StoreTest, CopiesAreFoundAlikeInOnePartAndInMany) {
+  std::vector<Fingerprint> prints;
+  std::vector<std::pair<int, int>> expected;
+  prints.reserve(200);
+  for (int number = 0; number < 150; ++number) prints.push_back(fingerprint(phantom(1, 0, number, 160)));
+  for (int number = 0; number < 150; number += 3) {
+    expected.emplace_back(number, prints.size());
+    prints.push_back(fingerprint(resize(phantom(1, 0, number, 160), 110, 120)));
+  }
+  const auto load = [&](int image) { return prints[image]; };
+  for (const size_t at_once : {200, 70, 7})
+    EXPECT_EQ(find_pairs(200, load, folder, at_once), expected) << at_once;
+  EXPECT_TRUE(fs::is_empty(folder));
 }
 
 }  // namespace

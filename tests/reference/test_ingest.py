@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import time
+import unicodedata
 
 import h5py
 import numpy as np
@@ -82,6 +83,16 @@ def test_awkward_names_stay_intact(tmp_path):
 def test_a_name_that_is_not_utf8_gets_a_readable_id(tmp_path):
     store = ingest(tmp_path / "store", write(tmp_path / "set", os.fsdecode(b"a/caf\xe9.png")))
     assert list(store.samples) == ["a/caf%E9.png"]
+    assert labelled(tmp_path, [], "file,label\ncaf%E9.png,x\n").field("label") == {"a/caf%E9.png": "x"}
+
+
+def test_accents_match_however_they_are_encoded_and_ids_stay_as_the_files_are_named(tmp_path):
+    names = [unicodedata.normalize("NFD", "José.png"), "Åsa.png", "Ñ.png"]
+    rows = ["José.png,Neumonía,Zürich,Ü1", unicodedata.normalize("NFD", "åsa,NEUMONÍA,ZÜRICH,ü1")]
+    table = "\n".join(["file,label,site,patient", *rows, "Ñ,Neumonía,Zürich,2"])
+    store = labelled(tmp_path, names, table)
+    assert store.field("label") == dict.fromkeys(names, "Neumonía")
+    assert store.groups() == [set(names[:2])]
 
 
 def test_tables_saved_in_any_way_give_one_store(tmp_path):
@@ -100,6 +111,11 @@ def test_tables_saved_in_any_way_give_one_store(tmp_path):
     clean = labelled(tmp_path, names, plain)
     assert clean.groups() == [{"0.png", "1.png"}]
     assert [labelled(tmp_path, names, form).digest for form in forms] == [clean.digest] * len(forms)
+
+
+def test_spellings_of_a_view_merge(tmp_path):
+    table = "file,label,view\n1,a,AP supine\n2,a,ap supine\n3,a,AP_Supine.\n"
+    assert set(labelled(tmp_path, ["1.png", "2.png", "3.png"], table).field("view").values()) == {"AP SUPINE"}
 
 
 def test_rows_and_files_that_lack_something_are_counted(tmp_path):
@@ -186,6 +202,7 @@ def test_a_patient_id_belongs_to_its_source(tmp_path):
         ("file,label\none/x.png,a\n", "--where label=b", "every image was left out"),
         ("file,label\none/x.png,a\n", "--patient-pattern (", "not a regular expression"),
         ("file,finding,class\none/x.png,a,b\n", "", "--label-column"),
+        ("file,label,label\none/x.png,a,b\n", "", "two columns are named 'label'"),
         (b"file,label\none/x.png,Neumon\xeda\n", "", "not UTF-8"),
     ],
 )
@@ -253,6 +270,11 @@ def test_a_newer_or_damaged_store_is_refused(tmp_path):
     assert "newer" in consilium("audit", store, status=2).stderr
     os.truncate(store / "index.h5", 500)
     assert "damaged" in consilium("audit", store, status=2).stderr
+
+
+def test_an_audit_that_cannot_be_written_shows_the_option(tmp_path):
+    store = ingest(tmp_path / "store", write(tmp_path / "set", "a/1.png")).folder
+    assert "another file with -o" in consilium("audit", store, "-o", tmp_path / "set", status=2).stderr
 
 
 def test_the_manuals_h5py_example_reads_an_image(tmp_path, monkeypatch):
