@@ -53,12 +53,11 @@ const Method& usable_method(const Predictions& predictions, const FittedModel& e
   for (size_t fold = 0; fold < predictions.folds.size(); ++fold) {
     if (!predictions.folds[fold].validation.empty()) continue;
     if (ensemble.members.size() == 1) return method_named("average");
-    throw InputError(std::format(
-        "fold {} has no validation rows, which method '{}' needs to fit ensemble '{}': weights chosen on "
-        "test "
-        "rows would flatter the result. Add rows whose split is 'validation', or use the method 'average' or "
-        "'vote'",
-        predictions.fold_name(fold), method.name, ensemble.name));
+    throw InputError(
+        std::format("fold {} has no validation rows, which method '{}' needs to fit ensemble '{}': "
+                    "weights chosen on test rows would flatter the result. "
+                    "Add rows whose split is 'validation', or use the method 'average' or 'vote'",
+                    predictions.fold_name(fold), method.name, ensemble.name));
   }
   return method;
 }

@@ -26,6 +26,12 @@ void set_from_counts(double hits, double support, double predicted, double total
                                                 support * (total - support), predicted * (total - predicted));
 }
 
+template <class Scope>
+void set_areas(const Tally& tally, int ranking, double support, double total, Scope scope, Metrics& metrics) {
+  metrics[at(Binary::auroc, scope)] = 1 - ratio(tally.inversions[ranking], support * (total - support));
+  metrics[at(Binary::aupr, scope)] = ratio(tally.precisions[ranking], support);
+}
+
 }  // namespace
 
 std::string metric_name(size_t position) {
@@ -55,10 +61,10 @@ void summarise(const Tally& tally, Metrics& metrics) {
     support_squares += support[k] * support[k];
     predicted_squares += predicted[k] * predicted[k];
     set_from_counts(hits, support[k], predicted[k], total, k, metrics);
-    metrics[at(Binary::auroc, k)] = 1 - ratio(tally.inversions[k], support[k] * (total - support[k]));
-    metrics[at(Binary::aupr, k)] = ratio(tally.precisions[k], support[k]);
+    set_areas(tally, k, support[k], total, k, metrics);
   }
   set_from_counts(right, total, total, total * classes, Average::micro, metrics);
+  set_areas(tally, classes, total, total * classes, Average::micro, metrics);
   for (int metric = 0; metric <= static_cast<int>(Binary::aupr); ++metric)
     average_classes(static_cast<Binary>(metric), support, metrics);
   metrics[at(Overall::accuracy)] = ratio(right, total);

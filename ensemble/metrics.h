@@ -45,14 +45,14 @@ std::string metric_name(size_t position);
 /// Sums over rows, each counted as often as a resample drew it, from which the metrics follow.
 struct Tally {
   int classes = 0;
-  std::vector<double> confusion;   ///< [label][prediction]
-  std::vector<double> inversions;  ///< By class: pairs of a negative ranked above a positive; a tie is half.
-  std::vector<double> precisions;  ///< By class: the precision at each positive's score.
+  std::vector<double> confusion;  ///< [label][prediction]
+  /// Both have an entry for each class, and last one for the scores of all classes in one ranking.
+  std::vector<double> inversions;  ///< Pairs of a negative ranked above a positive; a tie is half.
+  std::vector<double> precisions;  ///< The precision at each positive's score.
   double log_loss = 0, brier = 0, ece = 0;
 };
 
-/// Fills `metrics` with all that follows from a tally. That leaves undefined the losses of single classes,
-/// and micro AU-ROC and AU-PR.
+/// Fills `metrics` with all that follows from a tally. That leaves undefined the losses of single classes.
 void summarise(const Tally& tally, Metrics& metrics);
 
 /// Sets a metric's macro and weighted averages from its value for each class.

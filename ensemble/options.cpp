@@ -1,9 +1,9 @@
 #include "ensemble/options.h"
 
-#include <algorithm>
 #include <format>
 
-#include "base/csv.h"
+#include "base/error.h"
+#include "data/spelling.h"
 #include "ensemble/subgroups.h"
 
 namespace consilium::ensemble {
@@ -22,12 +22,8 @@ void check(const Options& options, const std::vector<std::string>& classes,
 
 int positive_class(const Options& options, const std::vector<std::string>& classes) {
   if (options.positive.empty()) return -1;
-  auto found = std::ranges::find(classes, options.positive);
-  if (found == classes.end())
-    found =
-        std::ranges::find_if(classes, [&](const auto& name) { return same_name(name, options.positive); });
-  if (found == classes.end()) throw unknown_name("positive class", options.positive, classes);
-  return found - classes.begin();
+  if (const auto found = data::find_spelling(classes, options.positive)) return *found;
+  throw unknown_name("positive class", options.positive, classes);
 }
 
 }  // namespace consilium::ensemble

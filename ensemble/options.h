@@ -32,7 +32,7 @@ struct Options {
 void check(const Options& options, const std::vector<std::string>& classes,
            const std::vector<std::string>& columns);
 
-/// The index of the operating point's class, whatever its letter case; -1 if there is none.
+/// The index of the operating point's class, in any spelling; -1 if there is none.
 int positive_class(const Options& options, const std::vector<std::string>& classes);
 
 }  // namespace consilium::ensemble

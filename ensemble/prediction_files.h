@@ -18,9 +18,9 @@ inline constexpr std::string_view images_file = "images.csv";
 /// Writes predictions.csv, and the other two files if they would say anything.
 void write_predictions(const std::filesystem::path& folder, const Predictions& predictions);
 
-/// Reads a table in the form of predictions.csv, from any tool. A column named group or patient gives the
-/// patients, and further columns are kept. Every model is a member. Training rows are passed over.
-/// Anything doubtful, such as a model that lacks rows which the others have, is an InputError.
+/// Reads a table in the form of predictions.csv, from any tool. A column named group, or else one for
+/// patients, gives the patients, and further columns are kept. Every model is a member. Training rows are
+/// passed over. Anything doubtful, such as a model that lacks rows which the others have, is an InputError.
 Predictions read_predictions(const std::filesystem::path& file);
 
 /// What `combine` starts from.

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "base/csv.h"
+#include "data/labels/columns.h"
+#include "data/spelling.h"
 #include "ensemble/prediction_files.h"
 
 namespace consilium::ensemble {
@@ -14,19 +16,20 @@ namespace {
 constexpr size_t most_classes = 200, most_models = 1000, most_folds = 1000;
 
 enum Split { validation, test, train };
-constexpr std::array<std::string_view, 2> split_names = {"validation", "test"};
-constexpr std::pair<std::string_view, Split> split_spellings[] = {
-    {"test", test},      {"validation", validation}, {"val", validation}, {"valid", validation},
-    {"dev", validation}, {"testing", test},          {"train", train},    {"training", train}};
+constexpr std::array<std::string_view, 3> split_names = {"validation", "test", "train"};
 
-// Numbers names in the order in which they first appear.
+std::string as_written(std::string_view name) { return std::string(name); }
+
+// Numbers names in the order in which they first appear. Names with one key are one name.
 class Numbering {
  public:
+  explicit Numbering(std::string (*key)(std::string_view) = as_written) : key_(key) {}
+
   int operator()(std::string_view name) {
     // Rows mostly repeat the last name, or follow the order of an earlier model's rows.
     for (const size_t guess : {last_, last_ + 1})
       if (guess < names.size() && names[guess] == name) return last_ = guess;
-    const auto [entry, added] = numbers_.try_emplace(std::string(name), names.size());
+    const auto [entry, added] = numbers_.try_emplace(key_(name), names.size());
     if (added) names.emplace_back(name);
     return last_ = entry->second;
   }
@@ -34,6 +37,7 @@ class Numbering {
   std::vector<std::string> names;
 
  private:
+  std::string (*key_)(std::string_view);
   std::unordered_map<std::string, size_t> numbers_;
   size_t last_ = 0;
 };
@@ -45,8 +49,18 @@ struct Block {
 };
 
 bool is_header(CsvReader::Row row) {
-  return std::ranges::count_if(
-             row, [](auto cell) { return same_name(cell, "id") || same_name(cell, "model"); }) > 1;
+  const std::vector<std::string> names(row.begin(), row.end());
+  return data::find_spelling(names, "id") && data::find_spelling(names, "model");
+}
+
+// Empty for a cell that names nobody.
+std::string patient_key(std::string_view cell) {
+  const auto key = data::patient_key(data::folded(cell));
+  return key ? "#" + *key : "";
+}
+
+bool same_value(std::string_view a, std::string_view b) {
+  return data::spelling_key(a) == data::spelling_key(b) || (data::is_missing(a) && data::is_missing(b));
 }
 
 class TableReader {
@@ -68,23 +82,39 @@ class TableReader {
  private:
   InputError failure(const std::string& cause) const { return InputError(path_.string() + ": " + cause); }
 
+  size_t column(std::string_view name) const {
+    if (const auto found = data::find_spelling(csv_.header(), name)) return *found;
+    throw failure(unknown_name("column", name, csv_.header()).what());
+  }
+
+  // Names go into JSON and SVG, which other bytes would break.
+  void check_text(std::string_view name) const {
+    if (const std::string valid = data::valid_text(name); valid != name)
+      throw csv_.error("'" + valid + "' is not UTF-8; save the table as 'CSV UTF-8'");
+  }
+
   void find_columns() {
-    model_ = csv_.column("model");
-    split_ = csv_.column("split");
-    id_ = csv_.column("id");
-    label_ = csv_.column("label");
-    fold_ = csv_.find("fold");
-    for (const auto* name : {"group", "patient", "patient_id", "patientid", "patient id"})
-      if (!group_) group_ = csv_.find(name);
+    model_ = column("model");
+    split_ = column("split");
+    id_ = column("id");
+    label_ = column("label");
+    fold_ = data::find_spelling(csv_.header(), "fold");
+    group_ = data::find_spelling(csv_.header(), "group");
+    if (!group_) group_ = data::find_column(csv_.header(), "patient");
     const std::vector<std::optional<size_t>> known = {model_, split_, id_, label_, fold_, group_};
     for (size_t c = 0; c < csv_.header().size(); ++c) {
       const std::string& name = csv_.header()[c];
       if (name.empty()) continue;
       if (std::ranges::count(csv_.header(), name) > 1) throw failure("two columns are named '" + name + "'");
       if (std::ranges::count(known, c) > 0) continue;
-      const bool probability = name.size() > 2 && same_name(name.substr(0, 2), "p_");
-      (probability ? probabilities_ : kept_).push_back(c);
-      (probability ? result_.classes : result_.columns).push_back(probability ? name.substr(2) : name);
+      if (name.size() > 2 && same_name(name.substr(0, 2), "p_")) {
+        check_text(name);
+        probabilities_.push_back(c);
+        result_.classes.push_back(name.substr(2));
+      } else {
+        kept_.push_back(c);
+        result_.columns.push_back(data::valid_text(name));
+      }
     }
     varies_.resize(kept_.size());
     if (probabilities_.size() < 2 || probabilities_.size() > most_classes)
@@ -98,39 +128,42 @@ class TableReader {
   }
 
   Split read_split() const {
-    for (const auto& [spelling, split] : split_spellings)
-      if (same_name(csv_[split_], spelling)) return split;
-    throw csv_.error(std::format("the split '{}' is not train, validation or test", csv_[split_]));
+    auto found = std::ranges::find(split_names, csv_[split_]);
+    if (found == split_names.end()) found = std::ranges::find(split_names, data::split_named(csv_[split_]));
+    if (found == split_names.end())
+      throw csv_.error(std::format("the split '{}' is not train, validation or test", csv_[split_]));
+    return static_cast<Split>(found - split_names.begin());
   }
 
   int read_label() const {
-    const auto& classes = result_.classes;
-    const std::string_view label = filled(label_);
-    auto found = std::ranges::find(classes, label);
-    if (found == classes.end())
-      found = std::ranges::find_if(classes, [&](const auto& name) { return same_name(name, label); });
-    if (found == classes.end())
-      throw csv_.error(
-          std::format("the label '{0}' has no column p_{0}; labels are class names such as '{1}'", label,
-                      classes.front()));
-    return found - classes.begin();
+    if (const auto found = data::find_spelling(result_.classes, filled(label_))) return *found;
+    throw csv_.error(std::format("the label '{0}' has no column p_{0}; labels are class names such as '{1}'",
+                                 csv_[label_], result_.classes.front()));
+  }
+
+  // A patient goes under the first spelling of their id.
+  std::string read_patient() {
+    if (!group_ || patient_key(csv_[*group_]).empty()) return "";
+    const int number = patients_(csv_[*group_]);
+    return patients_.names[number];
   }
 
   int read_image() {
     const int index = ids_(filled(id_)), label = read_label();
-    const std::string_view group = group_ ? csv_[*group_] : "";
     if (index == result_.images.size()) {
-      Image& image = result_.images.emplace_back(Image{ids_.names[index], label, std::string(group)});
-      for (const size_t column : kept_) image.values.emplace_back(csv_[column]);
+      Image& image = result_.images.emplace_back(Image{ids_.names[index], label, read_patient()});
+      for (const size_t column : kept_) image.values.push_back(data::valid_text(csv_[column]));
+      return index;
     }
     const Image& image = result_.images[index];
-    if (image.label != label || image.group != group)
+    if (image.label != label || (group_ && image.group != csv_[*group_] && image.group != read_patient()))
       throw csv_.error(
-          std::format("image '{}' has another {} on an earlier row; an id must name one image in all "
-                      "folds and splits",
+          std::format("image '{}' has another {} on an earlier row; "
+                      "an id must name one image in all folds and splits",
                       image.id, image.label != label ? "label" : "patient"));
     for (size_t c = 0; c < kept_.size(); ++c)
-      if (image.values[c] != csv_[kept_[c]]) varies_[c] = true;
+      if (!varies_[c] && image.values[c] != csv_[kept_[c]])
+        varies_[c] = !same_value(image.values[c], data::valid_text(csv_[kept_[c]]));
     return index;
   }
 
@@ -140,8 +173,8 @@ class TableReader {
       const double value = csv_.number(column);
       if (value < 0 || value > 1 + 1e-6)
         throw csv_.error(
-            std::format("{} in column '{}' is no probability: give values from 0 to 1, not logits "
-                        "or percentages",
+            std::format("{} in column '{}' is no probability: "
+                        "give values from 0 to 1, not logits or percentages",
                         csv_[column], csv_.header()[column]));
       sum += into.emplace_back(std::min(value, 1.0));
     }
@@ -159,6 +192,7 @@ class TableReader {
     if (model >= most_models || fold >= most_folds)
       throw csv_.error(std::format("the limits are {} models and {} folds", most_models, most_folds));
     Block& block = blocks_[{fold, split, model}];
+    if (block.images.empty()) check_text(models_.names[model]);
     block.images.push_back(read_image());
     read_probabilities(block.probabilities);
   }
@@ -186,8 +220,8 @@ class TableReader {
       }
       if (const auto odd = std::ranges::find_if(seen, [](int rows) { return rows != 1; }); odd != seen.end())
         throw failure(
-            std::format("model '{}' has {} {} rows for image '{}' in fold {}; every model needs exactly "
-                        "one for each of the fold's images",
+            std::format("model '{}' has {} {} rows for image '{}' in fold {}; "
+                        "every model needs exactly one for each of the fold's images",
                         models_.names[m], *odd == 0 ? "no" : std::to_string(*odd), split_names[split],
                         ids_.names[images[odd - seen.begin()]], folds_.names[fold]));
     }
@@ -204,8 +238,8 @@ class TableReader {
     for (const int image : fold.validation)
       if (tested[image])
         throw failure(
-            std::format("image '{}' is both a validation and a test row of fold {}, so weights would be "
-                        "chosen on test data",
+            std::format("image '{}' is both a validation and a test row of fold {}, "
+                        "so weights would be chosen on test data",
                         ids_.names[image], fold.name));
   }
 
@@ -224,7 +258,7 @@ class TableReader {
   std::optional<size_t> fold_, group_;
   std::vector<size_t> probabilities_, kept_;
   std::vector<bool> varies_;
-  Numbering models_, folds_, ids_;
+  Numbering models_, ids_, folds_{data::spelling_key}, patients_{patient_key};
   std::map<std::tuple<int, Split, int>, Block> blocks_;
   Predictions result_;
 };

@@ -49,8 +49,8 @@ template <class Pack, class Weight>
 Sums<Pack> add_up(int classes, std::span<const Term> terms, std::span<const Staircase> staircases,
                   const Weight& weight) {
   using Number = typename Pack::value_type;
-  Sums<Pack> sums{std::vector<Pack>(classes * classes), std::vector<Pack>(classes),
-                  std::vector<Pack>(classes)};
+  Sums<Pack> sums{std::vector<Pack>(classes * classes), std::vector<Pack>(classes + 1),
+                  std::vector<Pack>(classes + 1)};
   std::array<Pack, calibration_bins> gaps{};
   Pack log_loss{}, brier{};
   for (const Term& term : terms) {
@@ -90,7 +90,7 @@ void copy_lane(const Sums<Pack>& sums, size_t lane, Tally& tally) {
     values.resize(packs.size());
     for (size_t i = 0; i < packs.size(); ++i) values[i] = packs[i][lane];
   };
-  tally.classes = sums.inversions.size();
+  tally.classes = sums.inversions.size() - 1;
   copy(sums.confusion, tally.confusion);
   copy(sums.inversions, tally.inversions);
   copy(sums.precisions, tally.precisions);
@@ -163,32 +163,26 @@ void set_losses(std::span<const Ranked> ranking, Scope scope, Metrics& metrics) 
   metrics[at(Binary::ece, scope)] = ece / ranking.size();
 }
 
-// The metrics that a tally does not hold, and that therefore have no interval.
-void add_details(const Rows& rows, std::span<const std::vector<Ranked>> rankings, Metrics& metrics) {
+// A tally does not hold these, so they have no interval.
+void add_class_losses(const Rows& rows, std::span<const std::vector<Ranked>> rankings, Metrics& metrics) {
   std::vector<double> support(rows.classes);
   for (const int label : rows.labels) ++support[label];
   for (int k = 0; k < rows.classes; ++k) set_losses(rankings[k], k, metrics);
   for (const Binary loss : {Binary::log_loss, Binary::brier, Binary::ece})
     average_classes(loss, support, metrics);
-
-  const std::vector<Ranked> pooled = merge(rankings);
-  set_losses(pooled, Average::micro, metrics);
-  Exact inversions{}, precisions{};
-  climb(staircase_of(pooled), once, inversions, precisions);
-  const double positives = rows.labels.size();
-  metrics[at(Binary::auroc, Average::micro)] = 1 - inversions[0] / (positives * (pooled.size() - positives));
-  metrics[at(Binary::aupr, Average::micro)] = precisions[0] / positives;
+  set_losses(rankings.back(), Average::micro, metrics);
 }
 
 }  // namespace
 
 Sample::Sample(const Rows& rows) : classes_(rows.classes), terms_(terms_of(rows)) {
   std::vector<std::vector<Ranked>> rankings;
-  rankings.reserve(classes_);
-  for (int k = 0; k < classes_; ++k)
-    staircases_.push_back(staircase_of(rankings.emplace_back(rank(rows, k))));
+  rankings.reserve(classes_ + 1);
+  for (int k = 0; k < classes_; ++k) rankings.push_back(rank(rows, k));
+  rankings.push_back(merge(rankings));
+  for (const auto& ranking : rankings) staircases_.push_back(staircase_of(ranking));
   metrics_ = exact_metrics(classes_, terms_, staircases_);
-  add_details(rows, rankings, metrics_);
+  add_class_losses(rows, rankings, metrics_);
 }
 
 void Sample::resample(std::span<const Draws> patients,

@@ -41,7 +41,7 @@ class Sample {
  private:
   int classes_;
   std::vector<Term> terms_;
-  std::vector<Staircase> staircases_;
+  std::vector<Staircase> staircases_;  ///< One for each class, and last that of all classes pooled.
   Metrics metrics_;
 };
 

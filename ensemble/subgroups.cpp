@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/csv.h"
+#include "data/spelling.h"
 
 namespace consilium::ensemble {
 namespace {
@@ -14,12 +15,25 @@ constexpr size_t most_values = 20;
 
 using ImagesByValue = std::map<std::string, std::vector<int>>;
 
+// Spellings of a value go under the commonest, and those of a missing value under "".
+ImagesByValue images_by_value(const Predictions& predictions, const std::vector<int>& images, size_t column) {
+  std::map<std::string, int> uses;
+  for (const int image : images) ++uses[predictions.images[image].values.at(column)];
+  auto names = data::commonest_spellings(uses);
+  for (auto& [written, name] : names)
+    if (data::is_missing(name)) name.clear();
+  ImagesByValue by_value;
+  for (const int image : images)
+    by_value[names.at(predictions.images[image].values[column])].push_back(image);
+  return by_value;
+}
+
 // The quartiles of a column that holds many different values, nearly all of them numbers. Else nothing.
 std::vector<double> quartiles(const ImagesByValue& by_value) {
   std::vector<double> numbers, cuts;
   size_t numeric_values = 0;
   for (const auto& [value, images] : by_value) {
-    if (const auto number = parse_number(value)) {
+    if (const auto number = data::number_in(value)) {
       numbers.insert(numbers.end(), images.size(), *number);
       ++numeric_values;
     }
@@ -40,7 +54,7 @@ std::vector<Subgroup> take_bands(ImagesByValue& by_value, const std::vector<doub
     bands.push_back({.value = std::format("{} to under {}", cuts[i - 1], cuts[i])});
   bands.push_back({.value = std::format("{} and over", cuts.back())});
   for (auto& [value, images] : by_value) {
-    if (const auto number = parse_number(value)) {
+    if (const auto number = data::number_in(value)) {
       auto& band = bands[std::ranges::upper_bound(cuts, *number) - cuts.begin()].images;
       band.insert(band.end(), images.begin(), images.end());
       images.clear();
@@ -66,19 +80,16 @@ std::vector<Subgroup> commonest_values(const ImagesByValue& by_value) {
 }  // namespace
 
 Breakdown parse_breakdown(const std::string& request, const std::vector<std::string>& columns) {
-  const auto column_named = [&](std::string_view name) {
-    return std::ranges::find_if(columns, [&](const auto& column) { return same_name(column, name); }) -
-           columns.begin();
-  };
-  const size_t colon = column_named(request) < columns.size() ? std::string::npos : request.rfind(':');
+  const size_t colon = data::find_spelling(columns, request) ? std::string::npos : request.rfind(':');
   const std::string name = request.substr(0, colon);
-  Breakdown breakdown{static_cast<size_t>(column_named(name))};
   if (columns.empty())
     throw InputError("cannot break results down by '" + name + "': the images have no kept columns");
-  if (breakdown.column == columns.size()) throw unknown_name("kept column", name, columns);
+  const auto column = data::find_spelling(columns, name);
+  if (!column) throw unknown_name("kept column", name, columns);
+  Breakdown breakdown{*column};
   if (colon == std::string::npos) return breakdown;
-  for (const auto part : std::string_view(request).substr(colon + 1) | std::views::split(',')) {
-    const auto cut = parse_number(std::string_view(part.begin(), part.end()));
+  for (const std::string& part : data::split_at(request.substr(colon + 1), ',')) {
+    const auto cut = parse_number(part);
     if (!cut || (!breakdown.cuts.empty() && *cut <= breakdown.cuts.back()))
       throw InputError("the cuts in '" + request + "' must be rising numbers, as in 'age:40,60'");
     breakdown.cuts.push_back(*cut);
@@ -91,9 +102,7 @@ std::vector<Subgroup> subgroups_of(const Predictions& predictions, const std::ve
   std::vector<Subgroup> all;
   for (const auto& request : by.empty() ? predictions.columns : by) {
     const Breakdown breakdown = parse_breakdown(request, predictions.columns);
-    ImagesByValue by_value;
-    for (const int image : images)
-      by_value[predictions.images[image].values.at(breakdown.column)].push_back(image);
+    ImagesByValue by_value = images_by_value(predictions, images, breakdown.column);
     const std::vector<double> cuts = breakdown.cuts.empty() ? quartiles(by_value) : breakdown.cuts;
     if (by.empty() && cuts.empty() && (by_value.size() < 2 || by_value.size() > most_values)) continue;
     std::vector<Subgroup> groups = take_bands(by_value, cuts);

@@ -29,7 +29,7 @@ TEST(Bootstrap, AResampleScoresAsItsRowsWrittenOut) {
       ++compared;
     }
   });
-  EXPECT_EQ(compared, lanes * 52);
+  EXPECT_EQ(compared, lanes * 54);
 }
 
 double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }

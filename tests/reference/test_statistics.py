@@ -146,6 +146,21 @@ def test_intervals_and_paired_tests_match_a_bootstrap_of_patients_in_scipy(tmp_p
     np.testing.assert_allclose(adjusted, np.minimum(1, np.maximum.accumulate(raw * [3, 2, 1])))
 
 
+@pytest.mark.parametrize(
+    ("name", "area"), [("auroc", sk.roc_auc_score), ("aupr", sk.average_precision_score)]
+)
+def test_intervals_of_micro_areas_match_a_bootstrap_in_scipy(tmp_path, name, area):
+    table = study(MEMBERS[:1], folds=1, test=300)
+    found = combine(table, tmp_path, "--resamples", 10000)[0]["models"]["m0"]["interval"][f"micro_{name}"]
+    y, p = arrays(table, "m0")
+
+    def micro(rows):
+        return area(np.eye(3)[y[rows]].ravel(), p[rows].ravel())
+
+    expected = stats.bootstrap((np.arange(300),), micro, n_resamples=1000, method="percentile", rng=0)
+    assert found == pytest.approx(expected.confidence_interval, abs=0.3 * expected.standard_error)
+
+
 def test_the_reference_is_each_folds_best_on_validation_and_the_t_test_matches_scipy(tmp_path):
     table = study([Member(3), Member(1)], folds=2)
     swap = (table.fold == 1) & (table.split == "validation")
