@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "report/audit_section.h"
 #include "report/figures.h"
+#include "report/latex.h"
 #include "report/sentences.h"
 #include "report/tables.h"
 
@@ -169,11 +170,17 @@ void write_report(const fs::path& folder, const Results& results, const Extras& 
   write_file(folder / "report.html", environment.render(page_template, data));
 }
 
-void remove_report(const fs::path& folder) {
-  if (!fs::remove(folder / "report.html")) return;
+std::vector<fs::path> report_files(const fs::path& folder) {
+  std::vector<fs::path> files = {folder / "report.html"};
   for (const auto& [name, make] : tables)
-    for (const char* ending : {".csv", ".tex"}) fs::remove(folder / "tables" / (name + ending));
-  for (const auto& [name, draw] : figures) fs::remove(folder / "figures" / (name + ".svg"));
+    for (const char* ending : {".csv", ".tex"}) files.push_back(folder / "tables" / (name + ending));
+  for (const auto& [name, draw] : figures) files.push_back(folder / "figures" / (name + ".svg"));
+  return files;
+}
+
+void remove_report(const fs::path& folder) {
+  if (!fs::exists(folder / "report.html")) return;
+  for (const fs::path& file : report_files(folder)) fs::remove(file);
   std::error_code not_empty;
   for (const char* part : {"tables", "figures"}) fs::remove(folder / part, not_empty);
 }

@@ -11,7 +11,9 @@ namespace consilium::report {
 void write_report(const std::filesystem::path& folder, const Results& results, const Extras& extras,
                   const std::vector<std::string>& notes);
 
-/// Removes the files that write_report() writes, and no others.
+/// The files that write_report() may write.
+std::vector<std::filesystem::path> report_files(const std::filesystem::path& folder);
+/// Removes those, and no others.
 void remove_report(const std::filesystem::path& folder);
 
 }  // namespace consilium::report

@@ -51,11 +51,13 @@ std::string write_results(const Predictions& predictions, const Fitted& fitted, 
   // A folder without our results may hold the user's own files under these names.
   if (fs::exists(output.folder / fitted_file))
     for (const auto name : {auxiliary_file, images_file}) fs::remove(output.folder / name);
-  fs::create_directories(output.folder);
+  if (std::error_code failure; !fs::create_directories(output.folder, failure) && failure)
+    throw InputError("cannot make the folder '" + output.folder.string() + "': " + failure.message());
   // The wait for the disk hides behind the bootstrap.
   auto written = std::async(std::launch::async, [&] {
-    write_predictions(output.folder, predictions);
+    // First, since it marks the folder's files as ours.
     if (!external) write_fitted(output.folder, fitted);
+    write_predictions(output.folder, predictions);
   });
   const Results results{predictions, fitted, analyse(predictions, fitted), external};
   std::vector<std::string> notes = output.notes;
@@ -93,6 +95,14 @@ std::string publish_as_fitted(const Predictions& predictions, const Fitted& fitt
   if (fold && !fitted.best_members.empty() && predictions.find(fitted.best_members.at(*fold)))
     kept.best_members = {fitted.best_members[*fold]};
   return write_results(predictions, kept, true, output);
+}
+
+std::vector<fs::path> result_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const auto name : {predictions_file, auxiliary_file, images_file, metrics_file, fitted_file})
+    files.push_back(folder / name);
+  std::ranges::move(report_files(folder), std::back_inserter(files));
+  return files;
 }
 
 }  // namespace consilium::report

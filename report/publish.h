@@ -31,4 +31,7 @@ std::string publish_as_fitted(const ensemble::Predictions& predictions, const en
                               std::optional<int> fold, const ensemble::Options& options,
                               const Output& output);
 
+/// The files that the functions above may replace or remove, predictions.csv first.
+std::vector<std::filesystem::path> result_files(const std::filesystem::path& folder);
+
 }  // namespace consilium::report

@@ -144,19 +144,18 @@ bool has_shortcut(const Results& results) {
 
 std::string control_sentences(const Results& results) {
   if (!results.analysis.control) return {};
+  constexpr auto shortcut =
+      "So these classes can be told apart without the lungs, by such things as hospital, device, age or "
+      "markings, and the other models may use the same clues. "
+      "Test on images from another source before reading their scores as diagnosis.";
+  constexpr auto none =
+      "It is not clearly better than guessing. That does not rule out shortcuts within the lungs' area.";
   return std::format(
-      "Shortcut control: a simple model that sees the images with their centre blacked out scores {}, where "
-      "always "
-      "naming the commonest class scores {}. {}",
+      "Shortcut control: a simple model that sees the images with their centre blacked out scores {}, "
+      "where always naming the commonest class scores {}. {}",
       accuracy_text(results.analysis.models[*results.analysis.control].test),
       format_number(std::ranges::max(class_sizes(results)) / results.analysis.images, Style::percent),
-      has_shortcut(results) ? "So these classes can be told apart without the lungs, by such things as "
-                              "hospital, device, age or "
-                              "markings, and the other models may use the same clues. Test on images from "
-                              "another source before "
-                              "reading their scores as diagnosis."
-                            : "It is not clearly better than guessing. That does not rule out shortcuts "
-                              "within the lungs' area.");
+      has_shortcut(results) ? shortcut : none);
 }
 
 std::vector<std::string> caveats(const Results& results) {

@@ -26,9 +26,11 @@ std::string tick_label(const Axis& axis, double value) {
 
 // Where the character with that index starts.
 size_t offset_of(std::string_view text, size_t letter) {
-  size_t offset = 0;
-  while (offset < text.size() && letters_in(text.substr(0, offset + 1)) <= letter) ++offset;
-  return offset;
+  for (size_t offset = 0, letters = 0; offset < text.size(); ++offset) {
+    letters += letters_in(text.substr(offset, 1));
+    if (letters > letter) return offset;
+  }
+  return text.size();
 }
 
 }  // namespace

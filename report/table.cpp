@@ -23,17 +23,6 @@ std::string inline_text(const Cell& cell, Style style) {
   return text;
 }
 
-// The titles, then the rows.
-std::vector<std::vector<std::string>> inline_texts(const Table& table) {
-  std::vector<std::vector<std::string>> lines(1);
-  for (const Column& column : table.columns) lines[0].push_back(column.title);
-  for (const auto& row : table.rows) {
-    auto& line = lines.emplace_back();
-    for (size_t c = 0; c < row.size(); ++c) line.push_back(inline_text(row[c], table.columns[c].style));
-  }
-  return lines;
-}
-
 std::string html_cell(const Cell& cell, Style style) {
   if (style == Style::text) return "<td>" + escape_markup(cell.text) + "</td>";
   std::string html = std::format(R"(<td class="number" data-value="{}">{})", cell.value,
@@ -42,30 +31,6 @@ std::string html_cell(const Cell& cell, Style style) {
     html += R"(<span class="sd"> ± )" + without_unit(cell.deviation, style) + "</span>";
   if (!std::isnan(cell.interval.low)) html += "<small>" + format_interval(cell.interval, style) + "</small>";
   return html + "</td>";
-}
-
-std::string escape_latex(std::string_view text) {
-  static constexpr std::pair<std::string_view, std::string_view> commands[] = {{"\\", "\\textbackslash{}"},
-                                                                               {"~", "\\textasciitilde{}"},
-                                                                               {"^", "\\textasciicircum{}"},
-                                                                               {"<", "\\textless{}"},
-                                                                               {">", "\\textgreater{}"},
-                                                                               {"|", "\\textbar{}"},
-                                                                               {"[", "{[}"},
-                                                                               {"*", "{*}"},
-                                                                               {"±", "$\\pm$"},
-                                                                               {"\n", " "},
-                                                                               {"\r", " "}};
-  std::string escaped;
-  while (!text.empty()) {
-    const auto* command =
-        std::ranges::find_if(commands, [&](const auto& one) { return text.starts_with(one.first); });
-    const bool found = command != std::end(commands);
-    if (text.find_first_of("&%$#_{}") == 0) escaped += '\\';
-    escaped += found ? command->second : text.substr(0, 1);
-    text.remove_prefix(found ? command->first.size() : 1);
-  }
-  return escaped;
 }
 
 }  // namespace
@@ -91,6 +56,16 @@ std::string format_number(double value, Style style) {
 std::string format_interval(const Interval& interval, Style style) {
   if (std::isnan(interval.low)) return {};
   return without_unit(interval.low, style) + " to " + without_unit(interval.high, style);
+}
+
+std::vector<std::vector<std::string>> inline_texts(const Table& table) {
+  std::vector<std::vector<std::string>> lines(1);
+  for (const Column& column : table.columns) lines[0].push_back(column.title);
+  for (const auto& row : table.rows) {
+    auto& line = lines.emplace_back();
+    for (size_t c = 0; c < row.size(); ++c) line.push_back(inline_text(row[c], table.columns[c].style));
+  }
+  return lines;
 }
 
 std::string as_text(const Table& table) {
@@ -148,19 +123,6 @@ std::string as_csv(const Table& table) {
   std::string text;
   for (const auto& line : lines) text += spreadsheet_row(line);
   return text;
-}
-
-std::string as_latex(const Table& table) {
-  std::string text =
-      "% " + escape_latex(table.caption) + "\n% Needs \\usepackage{booktabs}.\n\\begin{tabular}{";
-  for (const Column& column : table.columns) text += column.style == Style::text ? 'l' : 'r';
-  text += "}\n\\toprule\n";
-  const auto lines = inline_texts(table);
-  for (size_t r = 0; r < lines.size(); ++r) {
-    for (size_t c = 0; c < lines[r].size(); ++c) text += (c > 0 ? " & " : "") + escape_latex(lines[r][c]);
-    text += r == 0 ? " \\\\\n\\midrule\n" : " \\\\\n";
-  }
-  return text + "\\bottomrule\n\\end{tabular}\n";
 }
 
 std::string escape_markup(std::string_view text) {

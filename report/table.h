@@ -50,12 +50,13 @@ std::string format_number(double value, Style style);
 /// "93.2 to 96.8", or nothing.
 std::string format_interval(const Interval& interval, Style style);
 
+/// The titles, then the rows, with each cell on one line.
+std::vector<std::vector<std::string>> inline_texts(const Table& table);
+
 std::string as_text(const Table& table);
 std::string as_html(const Table& table, std::string_view name);
-/// With unrounded shares. Deviations and bounds get columns of their own.
+/// With shares to seven digits. Deviations and bounds get columns of their own.
 std::string as_csv(const Table& table);
-/// A tabular that needs booktabs.
-std::string as_latex(const Table& table);
 
 /// Text for HTML or SVG, also within an attribute's quotes.
 std::string escape_markup(std::string_view text);

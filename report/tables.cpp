@@ -146,10 +146,10 @@ Table comparisons_table(const Results& results) {
   Table table{"", {{"Model"}}};
   if (results.analysis.comparisons.empty()) return table;
   table.caption = std::format(
-      "Differences from {}, on the same resamples; accuracy and F1 are in points, and F1 and AU-ROC are "
-      "macro averages. Each p is "
-      "two-sided and adjusted by Holm's method for the rows of its column. The intervals "
-      "are not adjusted.",
+      "Differences from {}, on the same resamples; accuracy and F1 are in points, "
+      "and F1 and AU-ROC are macro averages. "
+      "Each p is two-sided and adjusted by Holm's method for the rows of its column. "
+      "The intervals are not adjusted.",
       reference_phrase(results));
   const ShownMetrics shown = {
       accuracy, {{"F1", Style::percent}, macro_f1.metric}, mcc, {{"AU-ROC", Style::decimal}, auroc.metric}};
@@ -220,7 +220,7 @@ Table operating_point_table(const Results& results) {
 }
 
 Table weights_table(const Results& results) {
-  Table table{"Each member's weight, chosen on each fold's validation images.",
+  Table table{"Each member's weight in each fold. Only validation images were used to choose any.",
               {{"Ensemble"}, {"Member"}, {"Fold"}, {"Weight", Style::decimal}}};
   for (const size_t m : display_order(results)) {
     const FittedModel& ensemble = results.fitted.model(results.predictions.models[m].name);

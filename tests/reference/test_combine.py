@@ -4,6 +4,7 @@ import json
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from simulate import Member, save, study
@@ -33,9 +34,44 @@ def test_tables_saved_in_other_ways_give_the_same_results(tmp_path):
     expected = results_of(save(TABLE, tmp_path / "clean.csv"), tmp_path / "clean", "--no-report")
     for number, text in enumerate(texts):
         (tmp_path / "other.csv").write_bytes(text.encode())
-        assert results_of(tmp_path / "other.csv", tmp_path / str(number), "--no-report") == expected, text[
-            :200
-        ]
+        found = results_of(tmp_path / "other.csv", tmp_path / str(number), "--no-report")
+        assert found == expected, text[:200]
+
+
+def test_spellings_of_a_patient_fold_class_or_kept_value_give_the_same_results(tmp_path):
+    number = pd.factorize(TABLE.id)[0]
+    clean = TABLE.assign(
+        patient=np.where(number % 10 < 2, "", (number // 2).astype(str)),
+        sex=np.array(["F", "M", ""])[number % 3],
+        age=(20.5 + number % 61).astype(str),
+    ).replace("covid", "neumonía")
+    clean = clean.rename(columns={"p_covid": "p_neumonía"}).astype(str)
+    odd, some = clean.copy(), (number % 4 == 3) | (clean.model == "m2")
+    odd.loc[some, "patient"] = [f"0{cell}.0" if cell else "NA" for cell in clean.patient[some]]
+    odd.loc[some, "sex"] = clean.sex[some].replace({"F": "f", "": "n/a"})
+    odd.loc[some, "age"] = clean.age[some].str.replace(".", ",")
+    odd.loc[some, "fold"] += ".0"
+    odd.loc[some, "label"] = clean.label[some].str.upper().str.normalize("NFD")
+    odd = odd.rename(columns={"patient": "Subject ID"})
+    options = ["--no-report", "--positive", "neumoni\u0301a"]
+    expected = results_of(save(clean, tmp_path / "clean.csv"), tmp_path / "clean", *options)
+    assert (expected["patients"], list(expected["subgroups"]["sex"])) == (48, ["(not given)", "F", "M"])
+    assert results_of(save(odd, tmp_path / "odd.csv"), tmp_path / "odd", *options) == expected
+
+
+@pytest.mark.parametrize("name", ["images.csv", "metrics.json", "report.html", "tables/models.tex"])
+def test_only_its_own_results_are_replaced(tmp_path, name):
+    table, mine = save(TABLE, tmp_path / "table.csv"), tmp_path / "paper" / name
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    assert f"would replace {mine}" in consilium("combine", table, "-o", tmp_path / "paper", status=2).stderr
+    assert mine.read_text() == "mine"
+    assert "cannot make the folder" in consilium("combine", table, "-o", mine / "below", status=2).stderr
+    mine.unlink()
+    for method in ("vote", "best"):
+        assert (
+            results_of(table, tmp_path / "paper", "--method", method)["models"]["final"]["method"] == method
+        )
 
 
 def test_a_runs_patients_come_from_its_splits(tmp_path):
@@ -83,7 +119,7 @@ def with_cell(column, value):
         (with_cell("p_covid", 55), [], "not logits or percentages"),
         (TABLE.assign(p_covid=1), [], "add up to"),
         (with_cell("label", "flu"), [], "the label 'flu' has no column p_flu"),
-        (with_cell("split", "holdout"), [], "line 5: the split 'holdout'"),
+        (with_cell("split", "other"), [], "line 5: the split 'other'"),
         (TABLE.drop(3), [], "model 'm0' has no validation rows for image '0/validation/00003.png'"),
         (pd.concat([TABLE, TABLE[3:4]]), [], "model 'm0' has 2 validation rows"),
         (
@@ -110,6 +146,13 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, table, options, message):
     )
     assert message in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_class_name_that_is_not_utf8_is_refused(tmp_path):
+    (tmp_path / "table.csv").write_bytes(TABLE.to_csv().replace("covid", "neumonía").encode("cp1252"))
+    assert (
+        "not UTF-8" in consilium("combine", tmp_path / "table.csv", "-o", tmp_path / "out", status=2).stderr
+    )
 
 
 @pytest.fixture(scope="module")

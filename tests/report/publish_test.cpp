@@ -4,7 +4,7 @@
 
 #include "base/csv.h"
 #include "ensemble/prediction_files.h"
-#include "report/table.h"
+#include "report/latex.h"
 #include "tests/base/scratch.h"
 #include "tests/ensemble/simulated.h"
 
@@ -138,6 +138,13 @@ TEST(Table, NamesStayTextInEveryForm) {
       as_latex(table),
       HasSubstr(R"(=a\_b\&\textless{}c\textgreater{}\textbackslash{} & 95.1\% $\pm$ 1.0 (90.0 to 97.0) \\)"));
   EXPECT_THAT(as_html(table, "t"), HasSubstr("<td>=a_b&#38;&#60;c&#62;\\</td>"));
+}
+
+TEST(Table, LatexGetsWhatItCanSetOrIsToldWhatItNeeds) {
+  const auto latex = [](const char* name) { return as_latex({"", {{"Class"}}, {{name}}}); };
+  EXPECT_THAT(latex("[e\u0301\x01--≥"), HasSubstr(R"({[}é -\kern0pt -$\ge$ \\)"));
+  EXPECT_THAT(latex("Łódź"), HasSubstr("fontenc"));
+  EXPECT_THAT(latex("肺炎"), HasSubstr("LuaLaTeX"));
 }
 
 }  // namespace
