@@ -40,8 +40,7 @@ void ImageFiles::refuse_to_replace(const std::vector<fs::path>& outputs) const {
   if (taken.empty()) return;
   for (const data::ImageFile& file : files_) {
     if (taken.contains(fs::weakly_canonical(file.path)))
-      throw InputError(file.path.string() +
-                       " is one of the images, and would be replaced; choose another -o");
+      throw InputError(file.path + " is one of the images, and would be replaced; choose another -o");
   }
 }
 
