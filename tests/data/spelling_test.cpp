@@ -2,15 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "base/error.h"
 #include "data/labels/condition.h"
 #include "data/labels/patient.h"
+#include "tests/base/refusal.h"
 
 namespace consilium::data {
 namespace {
-
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 TEST(Spelling, MergesOnlyWhatMeansTheSame) {
   for (const auto& [a, b] : {std::pair("COVID ", "covid."),
@@ -30,8 +27,7 @@ TEST(Spelling, MergesOnlyWhatMeansTheSame) {
 TEST(Spelling, AClassThatTheModelLacksShowsTheOption) {
   const std::vector<std::string> model = {"COVID", "Normal"}, fits = {"normal"}, differs = {"COVID-19"};
   EXPECT_EQ(match_classes(fits, model), std::vector{1});
-  EXPECT_THAT([&] { match_classes(differs, model); },
-              ThrowsMessage<InputError>(HasSubstr("--map 'COVID-19=COVID'")));
+  EXPECT_THAT([&] { match_classes(differs, model); }, is_refused("--map 'COVID-19=COVID'"));
 }
 
 TEST(Patients, PlaceholdersNameNobodyAndHashesStayThoseOfExistingStores) {

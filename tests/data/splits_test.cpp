@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "base/error.h"
 #include "base/random.h"
+#include "tests/base/refusal.h"
 #include "tests/base/scratch.h"
 
 namespace consilium::data {
@@ -15,7 +15,6 @@ namespace {
 
 using testing::Contains;
 using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 const std::vector<std::string> classes = {"a", "b", "c"};
 
@@ -90,8 +89,7 @@ TEST(Splits, ATestShareIsScoredByEveryFold) {
 }
 
 TEST(Splits, AClassTooSmallForTheFoldsIsNamed) {
-  EXPECT_THAT([] { make_splits(singles({50, 4, 50}), classes, {}); },
-              ThrowsMessage<InputError>(HasSubstr("'b' is too small")));
+  EXPECT_THAT([] { make_splits(singles({50, 4, 50}), classes, {}); }, is_refused("'b' is too small"));
   EXPECT_EQ(make_splits(singles({50, 5, 50}), classes, {}).folds.size(), 5);
   EXPECT_THROW(make_splits(singles({9, 9, 9}), classes, {.by = "patient"}), InputError);
   EXPECT_THROW(make_splits(singles({9, 9, 9}), classes, {.test = 1}), InputError);
@@ -110,7 +108,7 @@ TEST(Splits, AGivenSplitIsUsedAndRepairedOnItsTrainingSide) {
   expect_no_leak(samples, fold);
   EXPECT_THAT(splits.notes, Contains(HasSubstr("1 images were dropped")));
   EXPECT_THAT([&] { make_splits(samples, classes, {.test = 0.1, .validation = 0}); },
-              ThrowsMessage<InputError>(HasSubstr("split.validation is 0")));
+              is_refused("split.validation is 0"));
   samples[2].split = "";
   EXPECT_EQ(make_splits(samples, classes, {}).folds[0].test, fold.test);
   EXPECT_EQ(make_splits(samples, classes, {.by = "folds"}).folds.size(), 5);
@@ -142,7 +140,7 @@ TEST(Splits, AReusedSplitIgnoresLabelsAndHeedsGroupsAndExclusions) {
   const Fold fold = make_splits(samples, classes, {.from = path, .exclude = {folds[0].train[1]}}).folds[0];
   EXPECT_EQ(fold.train, std::vector(folds[0].train.begin() + 2, folds[0].train.end()));
   samples.pop_back();
-  EXPECT_THAT([&] { read_splits(path, samples); }, ThrowsMessage<InputError>(HasSubstr("no image '59")));
+  EXPECT_THAT([&] { read_splits(path, samples); }, is_refused("no image '59"));
 }
 
 TEST(Splits, AReusedSplitFindsIdsWhoseAccentsAreEncodedOtherwise) {

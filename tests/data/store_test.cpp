@@ -2,19 +2,16 @@
 #include <gmock/gmock.h>
 
 #include "base/digest.h"
-#include "base/error.h"
 #include "data/audit.h"
 #include "data/copies/search.h"
 #include "data/ingest.h"
 #include "data/known_images.h"
 #include "data/phantom.h"
+#include "tests/base/refusal.h"
 #include "tests/base/scratch.h"
 
 namespace consilium::data {
 namespace {
-
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 struct StoreTest : testing::Test {
   Scratch scratch;
@@ -42,7 +39,7 @@ TEST_F(StoreTest, DamagedPixelsAreNoticed) {
   const Store store = ingest({images}, {}, folder);
   const size_t start = read_file(folder / "shard-00000.h5").find(bytes_of(store.image(0).pixels));
   File(folder / "shard-00000.h5", O_WRONLY).write_at(start + 500, "damage");
-  EXPECT_THAT([&] { store.image(0); }, ThrowsMessage<InputError>(HasSubstr("damaged")));
+  EXPECT_THAT([&] { store.image(0); }, is_refused("damaged"));
 }
 
 TEST_F(StoreTest, AChangedFileOrOptionMakesItOutOfDate) {

@@ -2,11 +2,11 @@
 
 #include <numeric>
 
-#include "base/error.h"
 #include "base/files.h"
 #include "ensemble/fitted.h"
 #include "ensemble/least_squares.h"
 #include "ensemble/methods.h"
+#include "tests/base/refusal.h"
 #include "tests/base/scratch.h"
 #include "tests/ensemble/simulated.h"
 
@@ -15,9 +15,7 @@ namespace {
 
 using testing::DoubleNear;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::Pointwise;
-using testing::ThrowsMessage;
 
 double test_accuracy(const Predictions& predictions, std::string_view model) {
   return accuracy_of(predictions.find(model)->folds[0].test, predictions.labels(predictions.folds[0].test),
@@ -147,8 +145,8 @@ TEST(Fit, OrdersNestedEnsemblesAndReportsIncompleteOnes) {
   EXPECT_THAT(predictions.names_with(Role::ensemble), ElementsAre("inner", "outer", "final"));
   EXPECT_THAT(fitted.model("final").members, ElementsAre("m0", "m1"));
   EXPECT_THAT(needed_members(fitted, "inner", 0), ElementsAre("m0"));
-  EXPECT_THAT([&] { fitted.model("broken"); }, ThrowsMessage<InputError>(HasSubstr("'diverged'")));
-  EXPECT_THAT([&] { fitted.model("above"); }, ThrowsMessage<InputError>(HasSubstr("'broken'")));
+  EXPECT_THAT([&] { fitted.model("broken"); }, is_refused("'diverged'"));
+  EXPECT_THAT([&] { fitted.model("above"); }, is_refused("'broken'"));
 }
 
 TEST(Fit, RefusesACircleAndAControlAsMember) {
@@ -178,12 +176,12 @@ TEST(Fitted, ASavedFitReproducesEveryEnsemble) {
 TEST(Fitted, ANewerOrDamagedFileIsRefused) {
   const Scratch scratch;
   write_file(scratch / "run/fitted.json", R"({"format": 2})");
-  EXPECT_THAT([&] { read_fitted(scratch / "run"); }, ThrowsMessage<InputError>(HasSubstr("newer")));
+  EXPECT_THAT([&] { read_fitted(scratch / "run"); }, is_refused("newer"));
   Predictions predictions = simulated({2, 1}, 1, 20, 5, Key(1));
   Fitted fitted = fit(predictions, {}, {});
   fitted.models.back().combiners[0].weights.pop_back();
   write_fitted(scratch / "run", fitted);
-  EXPECT_THAT([&] { read_fitted(scratch / "run"); }, ThrowsMessage<InputError>(HasSubstr("damaged")));
+  EXPECT_THAT([&] { read_fitted(scratch / "run"); }, is_refused("damaged"));
 }
 
 TEST(Calibration, AFlawlessValidationSetClaimsNoCertainty) {

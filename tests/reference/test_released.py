@@ -33,14 +33,14 @@ def assert_same_rows(rows, recorded):
 
 
 def assert_holds(found, recorded, where="."):
-    """Later programs may add keys, and word their notes anew."""
+    """Later programs may add keys, give the micro areas intervals, and word their notes anew."""
     if isinstance(recorded, dict):
         for key in recorded.keys() - {"notes", "warnings"}:
             assert_holds(found[key], recorded[key], f"{where}/{key}")
     elif isinstance(recorded, list):
         for one, then in zip(found, recorded, strict=True):
             assert_holds(one, then, where)
-    else:
+    elif recorded is not None or not where.endswith(("/interval/micro_auroc", "/interval/micro_aupr")):
         assert found == pytest.approx(recorded, abs=1e-6), where
 
 
