@@ -5,14 +5,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <climits>
 #include <random>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 
 namespace consilium {
 namespace {
+
+/// Browsers and other programs end their unfinished files in plain ".part".
+constexpr const char* unfinished = ".consilium-part";
 
 [[noreturn]] void fail(const char* action, const fs::path& path) {
   throw std::system_error(errno, std::generic_category(),
@@ -30,7 +35,9 @@ File open_input(const fs::path& path) {
 
 File create_beside(const fs::path& path) {
   if (path.has_parent_path()) fs::create_directories(path.parent_path());
-  return {path.string() + "." + std::to_string(std::random_device()()) + ".part", O_RDWR | O_CREAT | O_EXCL};
+  const std::string ending = "." + std::to_string(std::random_device()()) + unfinished;
+  const bool fits = path.filename().string().size() + ending.size() <= NAME_MAX;
+  return {(fits ? path : path.parent_path() / "long").string() + ending, O_RDWR | O_CREAT | O_EXCL};
 }
 
 }  // namespace
@@ -90,6 +97,15 @@ void NewFile::commit() {
 }
 
 void NewFile::commit_unsynced() { fs::rename(file_.path(), path_); }
+
+void remove_unfinished_files(const fs::path& folder) {
+  std::vector<fs::path> found;
+  for (const auto& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (entry.path().extension() == unfinished && entry.is_regular_file()) found.push_back(entry);
+  }
+  for (const fs::path& path : found) fs::remove(path);
+}
 
 MappedFile::MappedFile(const fs::path& path) {
   const File file = open_input(path);

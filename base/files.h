@@ -40,7 +40,7 @@ class NewFile {
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile();
 
-  /// The file under its temporary name, which ends in ".part".
+  /// The file under its temporary name.
   const File& file() const { return file_; }
   void append(std::string_view bytes);
   /// Syncs, then renames.
@@ -53,6 +53,9 @@ class NewFile {
   File file_;
   uint64_t size_ = 0;
 };
+
+/// Removes the temporary files that killed writers of a NewFile left below `folder`, and nothing else.
+void remove_unfinished_files(const fs::path& folder);
 
 /// A whole file mapped read-only. One that cannot be opened is an InputError.
 class MappedFile {

@@ -13,4 +13,7 @@ void confine_to(const std::vector<int>& cpus);
 /// rounds alike on every rank. Empty if there are more ranks than CPUs.
 std::vector<int> share_of(const std::vector<int>& cpus, int index, int ranks);
 
+/// The GPU that a rank takes, of the `cards` that it sees: those of its node, or only its own.
+inline int card_for(int local_rank, int cards) { return local_rank % cards; }
+
 }  // namespace consilium::cluster

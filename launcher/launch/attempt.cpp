@@ -5,9 +5,11 @@
 #include <format>
 
 #include "cluster/awake_clock.h"
+#include "launcher/launch/allocation.h"
 #include "launcher/launch/display.h"
 #include "launcher/launch/mpi_folder.h"
 #include "launcher/launch/placement.h"
+#include "launcher/launch/steps.h"
 #include "launcher/launch/worker_program.h"
 
 namespace consilium::launcher {
@@ -113,12 +115,22 @@ Attempt judge(const Evidence& evidence) {
 
 Attempt attempt(const Launch& launch, const DeferredStop& stop) {
   const Environment environment = child_environment();
-  const Starter starter = choose_starter(launch.workers, environment);
+  Placement placement{choose_starter(launch.workers, environment), launch.workers};
   std::optional<MpiFolder> mpi_folder;
-  if (starter == Starter::local_mpirun) mpi_folder.emplace(launch.folder);
+  if (placement.starter == Starter::local_mpirun)
+    placement.mpi_folder = mpi_folder.emplace(launch.folder).path();
+  const auto allocation = makes_step(placement.starter) ? allocation_in(environment) : std::nullopt;
+  if (allocation) {
+    placement.step = step_name(launch.folder);
+    placement.gpu_nodes = gpu_nodes(*allocation);
+    end_steps(allocation->job, launch.folder);  // Those of a launcher that was killed.
+  }
+  remove_unfinished_files(launch.folder);
+
   const std::vector<std::string> words = {worker_program(), "train", fs::absolute(launch.work_file)};
-  const fs::path mpi_files = mpi_folder ? mpi_folder->path() : fs::path();
-  return Watch(launch, place_workers(starter, launch.workers, words, mpi_files, environment)).follow(stop);
+  Attempt result = Watch(launch, place_workers(placement, words, environment)).follow(stop);
+  if (allocation) end_steps(allocation->job, launch.folder);
+  return result;
 }
 
 }  // namespace consilium::launcher

@@ -6,47 +6,40 @@
 
 #include "base/error.h"
 #include "cluster/events.h"
+#include "launcher/launch/allocation.h"
 #include "launcher/launch/attempt.h"
-#include "launcher/launch/placement.h"
 
 namespace consilium::launcher {
-namespace {
 
 using cluster::Outcome;
-
-/// A killed writer leaves its file under a temporary name, which nothing would ever replace.
-void remove_unfinished_files(const fs::path& folder) {
-  std::vector<fs::path> unfinished;
-  for (const auto& entry :
-       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    if (entry.path().extension() == ".part" && entry.is_regular_file()) unfinished.push_back(entry);
-  }
-  for (const fs::path& path : unfinished) fs::remove(path);
-}
-
-}  // namespace
 
 void prepare_to_launch() {
   exit_on_stop_signals();
   if (const int copies = copies_started(); copies > 1) {
-    throw InputError(
-        std::format("srun or mpirun started {0} copies of this command, but it starts its own workers. Leave "
-                    "srun or mpirun "
-                    "out, also in a batch script: consilium run STUDY --data DATA -o RUN -n {0}",
-                    copies));
+    throw InputError(std::format(
+        "srun or mpirun started {0} copies of this command, but it starts its own workers. Leave srun or "
+        "mpirun out, also in a batch script: consilium run STUDY --data DATA -o RUN -n {0}",
+        copies));
   }
 }
 
-std::optional<int> allocated_workers() {
+bool workers_run_here() {
   const auto allocation = allocation_in(child_environment());
-  if (!allocation || allocation->tasks == 1) return std::nullopt;
-  return allocation->tasks;
+  return !allocation || allocation->is_this_machine();
+}
+
+std::optional<int> allocated_workers(bool on_gpus) {
+  const auto allocation = allocation_in(child_environment());
+  if (!allocation) return std::nullopt;
+  if (allocation->tasks > allocation->nodes) return allocation->tasks;
+  if (allocation->is_this_machine()) return std::nullopt;
+  const int gpus = on_gpus ? gpu_nodes(*allocation).size() : 0;
+  return gpus > 0 ? gpus : allocation->tasks;
 }
 
 Outcome launch_workers(const Launch& launch) {
   const DeferredStop stop;
   for (int restarts = 0, most_done = 0;; ++restarts) {
-    remove_unfinished_files(launch.folder);
     const auto [outcome, cause, tasks_done] = attempt(launch, stop);
     constexpr const char* remedy =
         "training ended with the error above. Mend it and run the same command again";

@@ -12,9 +12,12 @@ namespace consilium::launcher {
 /// Being one of several copies that srun or mpirun started is an InputError that gives the right command.
 void prepare_to_launch();
 
-/// The number of tasks in the Slurm allocation that this process runs in, if any: the default for `-n`.
-/// A single task gives nothing: it stands for a machine to fill.
-std::optional<int> allocated_workers();
+/// False in a Slurm allocation that has other nodes than this machine.
+bool workers_run_here();
+
+/// The default for `-n` in a Slurm allocation: a worker for each task. One task a node stands for nodes to
+/// fill: that gives a worker for each GPU if they may train `on_gpus`, and nothing for this machine alone.
+std::optional<int> allocated_workers(bool on_gpus);
 
 struct Launch {
   fs::path work_file;

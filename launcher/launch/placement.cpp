@@ -1,21 +1,17 @@
 #include "launcher/launch/placement.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/join.hpp>
 #include <format>
 
 #include "base/error.h"
+#include "launcher/launch/allocation.h"
 #include "launcher/launch/worker_program.h"
 
 namespace consilium::launcher {
 namespace {
 
 using Words = std::vector<std::string>;
-
-int number(const std::string& text) { return std::max(1L, std::strtol(text.c_str(), nullptr, 10)); }
-
-std::string value_in(const Environment& environment, const std::string& name) {
-  return environment.contains(name) ? environment.at(name) : "";
-}
 
 bool srun_has_pmix() {
   const auto listed =
@@ -50,17 +46,59 @@ void keep_on_this_machine(Environment& environment, const fs::path& mpi_folder) 
   });
 }
 
-Words srun_words(int workers, Environment& environment) {
+bool has_gpu_for_each(const Placement& placement) { return placement.gpu_nodes.size() == placement.workers; }
+
+bool gpus_are_even(const Words& gpu_nodes) {
+  return std::ranges::all_of(gpu_nodes, [&](const std::string& node) {
+    return std::ranges::count(gpu_nodes, node) == std::ranges::count(gpu_nodes, gpu_nodes.front());
+  });
+}
+
+/// Returns srun's option for a step in which every task sees all of the job's GPUs on its node.
+std::string take_all_gpus(const Placement& placement, Environment& environment) {
+  for (const char* name : {"SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU", "SLURM_CPUS_PER_GPU",
+                           "SLURM_GPU_BIND", "SLURM_TRES_PER_TASK", "SLURM_TRES_BIND"})
+    environment.erase(name);
+  return std::format("--gpus={}", placement.gpu_nodes.size());
+}
+
+/// mpirun starts a daemon on each node through srun, and the ranks see their daemon's GPUs.
+Words daemon_words(const Placement& placement, Environment& environment) {
+  const std::string name = "--job-name=" + placement.step;
+  if (placement.gpu_nodes.empty()) return {"--prtemca", "plm_slurm_args", name};
+  // mpirun's own node gets a daemon too. Whether it needs one otherwise depends on how the site names nodes.
+  Words words = {"--prtemca",
+                 "plm_slurm_args",
+                 name + " " + take_all_gpus(placement, environment),
+                 "--prtemca",
+                 "ras_base_launch_orted_on_hn",
+                 "1"};
+  if (has_gpu_for_each(placement))
+    words.insert(words.end(), {"--host", boost::join(placement.gpu_nodes, ",")});
+  return words;
+}
+
+Words srun_words(const Placement& placement, Environment& environment) {
   const Allocation allocation = allocation_in(environment).value_or(Allocation());
-  Words words = {"srun",
-                 "--mpi=pmix",
-                 "--export=ALL",
-                 "--kill-on-bad-exit=1",
-                 std::format("--ntasks={}", workers),
-                 std::format("--nodes={}", std::min(workers, allocation.nodes))};
-  if (workers != allocation.tasks) environment.erase("SLURM_NTASKS_PER_NODE");
-  if (workers > allocation.tasks) {
+  const int workers = placement.workers;
+  Words words = {"srun", "--mpi=pmix", "--export=ALL", "--kill-on-bad-exit=1"};
+  words.push_back("--job-name=" + placement.step);
+  words.push_back(std::format("--ntasks={}", workers));
+  // Only with these options does Slurm lay tasks out by their GPUs.
+  const bool tied =
+      environment.contains("SLURM_GPUS_PER_TASK") || environment.contains("SLURM_NTASKS_PER_GPU");
+  const bool by_gpu = has_gpu_for_each(placement) &&
+                      (workers != allocation.tasks || !(tied || gpus_are_even(placement.gpu_nodes)));
+  if (by_gpu) {
+    words.emplace_back("--distribution=arbitrary");
+    words.push_back("--nodelist=" + boost::join(placement.gpu_nodes, ","));
+  } else {
+    words.push_back(std::format("--nodes={}", std::min(workers, allocation.nodes)));
+  }
+  if (by_gpu || workers != allocation.tasks) environment.erase("SLURM_NTASKS_PER_NODE");
+  if (by_gpu || workers > allocation.tasks) {
     words.emplace_back("--overcommit");
+    if (!placement.gpu_nodes.empty()) words.push_back(take_all_gpus(placement, environment));
   } else if (environment.contains("SLURM_CPUS_PER_TASK")) {  // Not every version of srun inherits it.
     words.push_back("--cpus-per-task=" + environment["SLURM_CPUS_PER_TASK"]);
   }
@@ -68,24 +106,19 @@ Words srun_words(int workers, Environment& environment) {
   return words;
 }
 
+Words starter_words(const Placement& placement, Environment& environment) {
+  if (placement.starter == Starter::direct) return {};
+  if (placement.starter == Starter::srun) return srun_words(placement, environment);
+  Words words = mpirun_words(placement.workers, environment);
+  if (placement.starter == Starter::local_mpirun) {
+    keep_on_this_machine(environment, placement.mpi_folder);
+  } else {
+    std::ranges::copy(daemon_words(placement, environment), std::back_inserter(words));
+  }
+  return words;
+}
+
 }  // namespace
-
-std::optional<Allocation> allocation_in(const Environment& environment) {
-  if (!environment.contains("SLURM_JOB_ID")) return std::nullopt;
-  const auto count = [&](const char* name) { return number(value_in(environment, name)); };
-  const int nodes = count("SLURM_JOB_NUM_NODES");
-  const int tasks =
-      environment.contains("SLURM_NTASKS") ? count("SLURM_NTASKS") : nodes * count("SLURM_NTASKS_PER_NODE");
-  // A login into a job's node gets the job's number and nothing else.
-  return Allocation{nodes, tasks,
-                    environment.contains("SLURMD_NODENAME") || !environment.contains("SLURM_JOB_NODELIST")};
-}
-
-int copies_started() {
-  // `srun --pty bash` counts all its tasks, though only one has the terminal.
-  const int by_srun = variable("SLURM_PTY_PORT").empty() ? number(variable("SLURM_STEP_NUM_TASKS")) : 1;
-  return std::max({by_srun, number(variable("OMPI_COMM_WORLD_SIZE")), number(variable("PMI_SIZE"))});
-}
 
 Starter choose_starter(int workers, const Environment& environment) {
   const Starter local = workers == 1 ? Starter::direct : Starter::local_mpirun;
@@ -99,21 +132,15 @@ Starter choose_starter(int workers, const Environment& environment) {
   return wanted.empty() && srun_has_pmix() ? Starter::srun : Starter::mpirun;
 }
 
-Invocation place_workers(Starter starter, int workers, const Words& words, const fs::path& mpi_folder,
-                         Environment environment) {
-  Words command;
-  if (starter == Starter::srun) command = srun_words(workers, environment);
-  if (starter == Starter::mpirun || starter == Starter::local_mpirun)
-    command = mpirun_words(workers, environment);
-  if (starter == Starter::local_mpirun) keep_on_this_machine(environment, mpi_folder);
-  if ((starter == Starter::srun || starter == Starter::mpirun) && variable(memory_hooks).empty())
-    environment.erase(memory_hooks);
+Invocation place_workers(const Placement& placement, const Words& words, Environment environment) {
+  Words command = starter_words(placement, environment);
+  if (makes_step(placement.starter) && variable(memory_hooks).empty()) environment.erase(memory_hooks);
   command.insert(command.end(), words.begin(), words.end());
   return {.words = command,
           .environment = std::move(environment),
           .capture = Invocation::Capture::output_and_errors,
           .own_session = true,
-          .own_network = starter == Starter::local_mpirun};
+          .own_network = placement.starter == Starter::local_mpirun};
 }
 
 }  // namespace consilium::launcher

@@ -67,6 +67,10 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::string value_in(const Environment& environment, const std::string& name) {
+  return environment.contains(name) ? environment.at(name) : "";
+}
+
 std::optional<fs::path> find_on_path(const std::string& program) {
   std::istringstream folders(variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {

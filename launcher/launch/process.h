@@ -20,8 +20,10 @@ Environment child_environment();
 /// They serve only transfers between nodes.
 inline constexpr const char* memory_hooks = "UCX_MEM_EVENTS";
 
-/// Empty if it is not set.
+/// Both are empty if it is not set.
 std::string variable(const char* name);
+std::string value_in(const Environment& environment, const std::string& name);
+
 std::optional<fs::path> find_on_path(const std::string& program);
 
 struct Invocation {

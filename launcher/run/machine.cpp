@@ -67,6 +67,8 @@ void check_device(const trainer::Resources& resources, const Machine* machine) {
     throw refusal("no GPU is visible; check CUDA_VISIBLE_DEVICES and the driver");
 }
 
+bool may_use_gpus(const trainer::Resources& resources) { return cuda_build && resources.device != "cpu"; }
+
 trainer::Hardware hardware_for(const Machine& machine, const trainer::Resources& resources, int workers) {
   // Only the worker can ask a card for its memory, so an estimate assumes a common size.
   constexpr int64_t card_bytes = int64_t{16} << 30;

@@ -23,6 +23,9 @@ Machine this_machine();
 /// where the workers will run.
 void check_device(const trainer::Resources& resources, const Machine* machine);
 
+/// Whether workers would take a GPU if their machine had one.
+bool may_use_gpus(const trainer::Resources& resources);
+
 /// What each of `workers` gets of the machine.
 trainer::Hardware hardware_for(const Machine& machine, const trainer::Resources& resources, int workers);
 

@@ -42,7 +42,8 @@ struct Session {
 };
 
 int workers_for(const RunRequest& request, const Machine& machine, const trainer::Work& work) {
-  int workers = request.workers > 0 ? request.workers : allocated_workers().value_or(0);
+  int workers = request.workers;
+  if (workers == 0) workers = allocated_workers(may_use_gpus(work.resources)).value_or(0);
   if (workers == 0) workers = suitable_workers(machine, work);
   if (most_replicas(work) > workers) {
     std::cerr << std::format("The study asks for {} replicas, and gets {}: one for each worker.\n",
@@ -112,7 +113,7 @@ void check_run(const RunRequest& request) {
 
 int run_studies(const RunRequest& request) {
   const Machine machine = this_machine();
-  Session session(request, allocated_workers() ? nullptr : &machine);
+  Session session(request, workers_run_here() ? &machine : nullptr);
   for (StudyRun& run : session.runs) {
     const std::string study = session.runs.size() > 1 ? run.study.name + ": " : "";
     for (const std::string& note : run.notes) std::cerr << study << note << "\n";

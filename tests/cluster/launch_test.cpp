@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cluster/events.h"
+#include "launcher/launch/allocation.h"
 #include "launcher/launch/attempt.h"
 #include "launcher/launch/batch_script.h"
 #include "launcher/launch/placement.h"
@@ -39,13 +40,28 @@ TEST(Placement, WorkersNeverRunOnTheLoginNode) {
 
 TEST(Placement, SrunFitsAnyNumberOfWorkersIntoTheAllocation) {
   const auto words = [](int workers) {
-    return place_workers(Starter::srun, workers, {}, {}, batch_job("2", "4")).words;
+    return place_workers({Starter::srun, workers}, {}, batch_job("2", "4")).words;
   };
   EXPECT_THAT(words(4),
               testing::IsSupersetOf({"--mpi=pmix", "--ntasks=4", "--nodes=2", "--cpus-per-task=3"}));
   EXPECT_THAT(words(4), Not(Contains("--overcommit")));
   EXPECT_THAT(words(1), Contains("--nodes=1"));
   EXPECT_THAT(words(5), Contains("--overcommit"));
+}
+
+TEST(Allocation, GpusAreCountedForEachNodeOfTheOneJob) {
+  const std::string details = R"(JobId=7 ArrayJobId=7 ArrayTaskId=2 JobName=a
+   NumNodes=4 TresPerNode=gres:gpu:9
+   JOB_GRES=gpu:a100:5,gpu:v100:1,nic:2
+     Nodes=n[1-2] CPU_IDs=0 Mem=0 GRES=gpu:a100:2(IDX:0,2),nic:1(IDX:0)
+     Nodes=n3 CPU_IDs=0 Mem=0 GRES=
+     Nodes=n4 CPU_IDs=0 Mem=0 GRES=gpu:a100:1(IDX:0),gpu:v100:10(IDX:1-10)
+
+JobId=8 ArrayJobId=7 ArrayTaskId=1 JobName=a
+     Nodes=n5 CPU_IDs=0 Mem=0 GRES=gpu:3(IDX:0-2)
+)";
+  EXPECT_EQ(gpu_shares(details, "7"), (std::vector<GpuShare>{{"n[1-2]", 2}, {"n4", 11}}));
+  EXPECT_EQ(gpu_shares(details, "8"), (std::vector<GpuShare>{{"n5", 3}}));
 }
 
 TEST(BatchScript, GivesEachGpuAWorkerAndYieldsToTheUsersOptions) {

@@ -1,5 +1,6 @@
 // Starts the toy worker as `consilium run` starts the real one:
-// `toy_launcher WORK_FILE FOLDER WORKERS FROZEN_SECONDS`.
+// `toy_launcher WORK_FILE FOLDER WORKERS FROZEN_SECONDS`. With 0 workers, a Slurm allocation gives their
+// number, as it does for a study on GPUs.
 
 #include "base/error.h"
 #include "launcher/launch/launch.h"
@@ -11,7 +12,8 @@ int main(int count, char** words) {
     if (count != 5) throw InputError("usage: toy_launcher WORK_FILE FOLDER WORKERS FROZEN_SECONDS");
     launcher::prepare_to_launch();
     const launcher::RunLock lock(words[2]);
-    return static_cast<int>(
-        launcher::launch_workers({words[1], words[2], std::stoi(words[3]), std::stod(words[4])}));
+    int workers = std::stoi(words[3]);
+    if (workers == 0) workers = launcher::allocated_workers(/*on_gpus=*/true).value();
+    return static_cast<int>(launcher::launch_workers({words[1], words[2], workers, std::stod(words[4])}));
   });
 }

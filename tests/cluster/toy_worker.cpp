@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <boost/algorithm/string.hpp>
 #include <chrono>
 #include <csignal>
 #include <map>
@@ -12,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "cluster/cores.h"
 #include "cluster/world.h"
 
 namespace consilium::cluster {
@@ -21,6 +23,7 @@ using nlohmann::json;
 using namespace std::chrono_literals;
 
 struct Toy {
+  const World& world;
   Assignment& assignment;
   const Task& task;
   fs::path folder;
@@ -98,6 +101,15 @@ void record_epochs(const Toy& toy) {
   }
 }
 
+/// The GPU that a real worker would take, of those that Slurm shows it.
+void tell_card(const Toy& toy) {
+  std::vector<std::string> cards;
+  boost::split(cards, std::string(std::getenv("CUDA_VISIBLE_DEVICES")), boost::is_any_of(","));
+  toy.assignment.record({{"event", "card"},
+                         {"node", std::getenv("SLURMD_NODENAME")},
+                         {"card", cards[card_for(toy.world.local_rank(), cards.size())]}});
+}
+
 void keep_others_waiting(const Toy& toy) {
   const int naps = toy.last() ? toy.task.seconds / 0.1 : 0;
   for (int nap = 0; nap < naps; ++nap) {
@@ -111,6 +123,7 @@ const std::map<std::string, void (*)(const Toy&)> deeds = {
     {"collectives", check_collectives},
     {"timed sums", time_sums},
     {"epochs", record_epochs},
+    {"tell card", tell_card},
     {"dawdle", keep_others_waiting},
     {"diverge", [](const Toy&) { throw TaskFailure("the loss is not finite"); }},
     {"throw", [](const Toy& toy) { toy.last() ? throw std::runtime_error("out of cheese") : void(); }},
@@ -135,7 +148,7 @@ int train(const fs::path& work_file) {
                      .done = fs::exists(folder / (name + ".done"))});
   }
   return world.run(tasks, {folder, work.at("frozen_seconds")}, [&](Assignment& assignment) {
-    const Toy toy{assignment, tasks[assignment.task], folder};
+    const Toy toy{world, assignment, tasks[assignment.task], folder};
     deeds.at(work["tasks"][assignment.task].value("does", "steps"))(toy);
     toy.meet();
     if (toy.last()) NewFile(folder / (toy.task.name + ".done")).commit_unsynced();

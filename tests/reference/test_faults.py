@@ -42,7 +42,7 @@ def test_kill_9_at_a_random_moment_changes_no_byte(calm, tmp_path, seed):
         shutil.rmtree(tmp_path)
         seconds /= 2
     assert predictions(tmp_path) == calm.predictions
-    assert list(tmp_path.rglob("*.part")) == []
+    assert list(tmp_path.rglob("*part")) == []
 
 
 def test_ctrl_c_checkpoints_and_no_finished_epoch_is_redone(calm, tmp_path):

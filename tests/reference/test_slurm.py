@@ -1,6 +1,7 @@
 """`submit`, and studies on a real Slurm with two nodes."""
 
 import os
+import shlex
 import time
 import uuid
 from types import SimpleNamespace
@@ -26,10 +27,16 @@ def undisturbed(study, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def slurm(tmp_path_factory):
+def configuration(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slurm")
     support.run(SCRIPT, "start", folder)
-    env = {"SLURM_CONF": str(folder / "slurm.conf"), jobs.MARK: uuid.uuid4().hex}
+    yield folder / "slurm.conf"
+    support.run(SCRIPT, "stop", folder)
+
+
+@pytest.fixture
+def slurm(configuration):
+    env = {"SLURM_CONF": str(configuration), jobs.MARK: uuid.uuid4().hex}
     env |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
 
     def call(*words, status=0):
@@ -44,6 +51,9 @@ def slurm(tmp_path_factory):
 
     def processes():
         return jobs.marked_processes(env[jobs.MARK])
+
+    def workers():
+        return {process for process in processes() if process.cmdline()[1:2] == ["train"]}
 
     def await_epoch(job, run):
         wait_until(lambda: events(run, "epoch") or show(job)["JobState"] == "FAILED", pause=0.05)
@@ -64,9 +74,9 @@ def slurm(tmp_path_factory):
         return shown["JobState"], int(shown["Restarts"])
 
     yield SimpleNamespace(
-        call=call, submit=submit, processes=processes, await_epoch=await_epoch, end_of=end_of
+        call=call, workers=workers, submit=submit, processes=processes, await_epoch=await_epoch, end_of=end_of
     )
-    support.run(SCRIPT, "stop", folder)
+    call("scancel", "--partition=test")
 
 
 def test_a_dry_run_prints_the_script_and_changes_nothing(study, tmp_path):
@@ -130,16 +140,52 @@ def test_submit_signal_requeue_finish(slurm, study, undisturbed, tmp_path, launc
 
 @pytest.mark.slow
 @pytest.mark.slurm
-def test_a_job_outlives_a_killed_srun_and_checkpoints_when_it_is_cancelled(slurm, study, tmp_path):
-    job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--set", "train.epochs=5000")
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_a_job_outlives_its_killed_starter_and_checkpoints_when_cancelled(slurm, study, tmp_path, launcher):
+    endless = ["--set", "train.epochs=5000"]
+    job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--launcher", launcher, *endless)
     slurm.await_epoch(job, tmp_path)
     assert f"Slurm job {job}: RUNNING" in slurm.call(support.PROGRAM, "status", tmp_path).stdout
-    jobs.kill([process for process in slurm.processes() if process.name() == "srun" and process.children()])
-    wait_until(lambda: events(tmp_path, "restart") and events(tmp_path)[-1]["event"] == "epoch")
-    assert sum(process.cmdline()[1:2] == ["train"] for process in slurm.processes()) == 2
+    first_workers = slurm.workers()
+    # srun's helper goes first, so that it cannot cancel the step: the workers are left running.
+    starters = [process for process in slurm.processes() if process.name() in ("srun", "prterun", "mpirun")]
+    jobs.kill(sorted(starters, key=lambda process: len(process.children(recursive=True))))
+    wait_until(lambda: len(events(tmp_path, "start")) == 2 and events(tmp_path)[-1]["event"] == "epoch")
+    kinds = [event["event"] for event in events(tmp_path)]
+    assert kinds[kinds.index("restart") + 1] == "start"
+    assert len(slurm.workers()) == 2 and not slurm.workers() & first_workers
     slurm.call("scancel", job)
     assert slurm.end_of(job) == ("CANCELLED", 0)
     assert events(tmp_path)[-1]["outcome"] == "stopped"
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+@pytest.mark.parametrize(
+    ("options", "gpus"),
+    [
+        ("--gpus-per-node=2", 4),
+        ("--gres=gpu:2 --ntasks-per-node=1", 4),
+        ("--gpus=3", 3),
+        ("--gpus=3 --ntasks=3", 3),
+        ("--gpus=4 --ntasks-per-gpu=1", 4),
+        ("--gpus-per-task=1 --ntasks=4", 4),
+        ("--gpus-per-task=1 --ntasks=3", 3),
+        ("--gpus-per-task=2 --ntasks=2", 4),
+        ("--gpus-per-node=2 --cpus-per-gpu=2", 4),
+        ("--gpus-per-node=2 --ntasks-per-node=2 --cpus-per-task=2", 4),
+        ("--gpus-per-node=2 --ntasks-per-node=2 --gpu-bind=single:1", 4),
+    ],
+)
+def test_every_gpu_gets_one_worker(slurm, tmp_path, launcher, options, gpus):
+    run, log = tmp_path / "run", tmp_path / "log"
+    command = shlex.join(map(str, jobs.toy_command(run, [{"does": "tell card", "width": gpus}], 0)))
+    words = [*options.split(), f"--output={log}", f"--wrap=CONSILIUM_LAUNCHER={launcher} {command}"]
+    job = slurm.call("sbatch", "--parsable", "--nodes=2", *words).stdout.strip()
+    assert slurm.end_of(job) == ("COMPLETED", 0), log.read_text()
+    assert events(run, "start")[0]["workers"] == gpus
+    assert len({(event["node"], event["card"]) for event in events(run, "card")}) == gpus
 
 
 @pytest.mark.slow

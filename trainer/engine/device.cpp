@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "cluster/cores.h"
 #include "trainer/cuda/cuda.h"
 #include "trainer/engine/host_memory.h"
 #include "trainer/model/processor.h"
@@ -27,8 +28,7 @@ Device open_device(const std::string& device, const std::string& precision, int 
   bool has_bf16 = processor_has_bf16();
   if constexpr (cuda::built) {
     if (const int cards = device == "cpu" ? 0 : cuda::visible_cards(); cards > 0) {
-      // Where Slurm shows each rank only its own card, that is card 0 for all of them.
-      const auto index = static_cast<at::DeviceIndex>(local_rank % cards);
+      const auto index = static_cast<at::DeviceIndex>(cluster::card_for(local_rank, cards));
       const cuda::Card card = cuda::use_card(index);
       opened = {.place = {at::kCUDA, index}, .card = card.name, .free_bytes = card.free_bytes};
       has_bf16 = card.bf16;

@@ -1,0 +1,63 @@
+#include "launcher/launch/steps.h"
+
+#include <format>
+#include <sstream>
+#include <thread>
+
+#include "base/digest.h"
+#include "cluster/awake_clock.h"
+#include "cluster/progress.h"
+#include "launcher/launch/process.h"
+
+namespace consilium::launcher {
+namespace {
+
+constexpr auto quietly = Invocation::Capture::output_and_errors;
+
+std::vector<std::string> steps_named(const std::string& name, const std::string& job) {
+  const Invocation list{.words = {"squeue", "--steps", "--noheader", "--format=%j %i", "--jobs=" + job},
+                        .capture = quietly};
+  std::istringstream lines(run_to_end(list).output);
+  std::vector<std::string> steps;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(name + " ")) steps.push_back(line.substr(name.size() + 1));
+  }
+  return steps;
+}
+
+void cancel_steps(const std::string& job, const fs::path& run) {
+  // A step on a node that is down lingers for minutes, and writes nothing.
+  for (cluster::AwakeClock clock; clock.now() < cluster::grace_seconds;) {
+    const std::vector<std::string> steps = steps_named(step_name(run), job);
+    if (steps.empty()) return;
+    // scancel fails for a step that has just ended, so only the next look counts.
+    for (const std::string& step : steps)
+      run_to_end({.words = {"scancel", "--signal=KILL", step}, .capture = quietly});
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  }
+}
+
+/// mpirun's daemons leave their step unless Slurm tracks processes by control group. They end their ranks a
+/// moment after mpirun has gone, and rank 0's reports show when.
+void await_silence(const fs::path& run) {
+  double last_time = 0;
+  for (cluster::AwakeClock clock; clock.now() < cluster::grace_seconds;) {
+    const auto progress = cluster::read_progress(run);
+    if (!progress || progress->outcome != cluster::Outcome::running || progress->time == last_time) return;
+    last_time = progress->time;
+    std::this_thread::sleep_for(std::chrono::duration<double>(2 * cluster::progress_seconds));
+  }
+}
+
+}  // namespace
+
+std::string step_name(const fs::path& run) {
+  return std::format("consilium-{:x}", digest64(fs::canonical(run).string()));
+}
+
+void end_steps(const std::string& job, const fs::path& run) {
+  cancel_steps(job, run);
+  await_silence(run);
+}
+
+}  // namespace consilium::launcher
