@@ -45,6 +45,7 @@ class Watch {
     for (std::string rest; !(rest = workers_.read(0)).empty();) display_.relay(rest);
     look(clock_.now());
     Attempt result = judge({*workers_.status(), progress_, silence_, stop.requested(), by_srun_});
+    result.started = progress_.has_value();
     result.tasks_done = progress_ ? progress_->done : 0;
     return result;
   }
@@ -113,7 +114,7 @@ Attempt judge(const Evidence& evidence) {
   return {Outcome::lost, std::format("the workers ended with status {}", status)};
 }
 
-Attempt attempt(const Launch& launch, const DeferredStop& stop) {
+Attempt attempt(const Launch& launch, const DeferredStop& stop, bool is_restart) {
   const Environment environment = child_environment();
   Placement placement{choose_starter(launch.workers, environment), launch.workers};
   std::optional<MpiFolder> mpi_folder;
@@ -129,7 +130,12 @@ Attempt attempt(const Launch& launch, const DeferredStop& stop) {
 
   const std::vector<std::string> words = {worker_program(), "train", fs::absolute(launch.work_file)};
   Attempt result = Watch(launch, place_workers(placement, words, environment)).follow(stop);
-  if (allocation) end_steps(allocation->job, launch.folder);
+  if (!allocation) return result;
+  const bool ended = end_steps(allocation->job, launch.folder);
+  const bool finished = result.outcome == Outcome::done || result.outcome == Outcome::incomplete;
+  // No restart helps on these nodes. After a stop, a batch job is requeued and gets others.
+  if (!finished && !stop.requested() && (!ended || (is_restart && !result.started)))
+    return {Outcome::stopped, "a node of this job seems to have failed"};
   return result;
 }
 

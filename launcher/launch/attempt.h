@@ -9,7 +9,8 @@ namespace consilium::launcher {
 /// How one start of the workers went.
 struct Attempt {
   cluster::Outcome outcome = cluster::Outcome::lost;
-  std::string cause;  ///< If it is `lost`.
+  std::string cause;     ///< If it is `lost`, or `stopped` without a signal.
+  bool started = false;  ///< Whether rank 0 got as far as a report.
   int tasks_done = 0;
 };
 
@@ -24,6 +25,6 @@ Attempt judge(const Evidence& evidence);
 
 /// Starts the workers once and shows their progress until none is left. Passes a stop on to them, and ends
 /// them if rank 0, which watches the others, is silent itself.
-Attempt attempt(const Launch& launch, const DeferredStop& stop);
+Attempt attempt(const Launch& launch, const DeferredStop& stop, bool is_restart);
 
 }  // namespace consilium::launcher

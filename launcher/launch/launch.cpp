@@ -39,14 +39,14 @@ std::optional<int> allocated_workers(bool on_gpus) {
 
 Outcome launch_workers(const Launch& launch) {
   const DeferredStop stop;
-  for (int restarts = 0, most_done = 0;; ++restarts) {
-    const auto [outcome, cause, tasks_done] = attempt(launch, stop);
+  for (int starts = 0, restarts = 0, most_done = 0;; ++starts, ++restarts) {
+    const auto [outcome, cause, started, tasks_done] = attempt(launch, stop, starts > 0);
     constexpr const char* remedy =
         "training ended with the error above. Mend it and run the same command again";
     if (outcome == Outcome::bad_input) throw InputError(remedy);
     if (outcome == Outcome::failed) throw std::runtime_error(remedy);
     if (outcome == Outcome::stopped || stop.requested()) {
-      std::fputs(how_to_resume, stderr);
+      std::fprintf(stderr, "%s%s%s", cause.c_str(), cause.empty() ? "" : "; ", how_to_resume);
       return Outcome::stopped;
     }
     if (outcome != Outcome::lost) return outcome;

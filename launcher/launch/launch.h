@@ -31,7 +31,8 @@ struct Launch {
 /// Starts them again after a killed or frozen rank, and leaves no process behind. Returns
 ///  - done;
 ///  - incomplete: some tasks failed alone, and the others are done;
-///  - stopped: by a signal. The user has been told how to resume: exit with `cluster::stopped_status`.
+///  - stopped: by a signal or a failed node. The user has been told how to resume: exit with
+///  `cluster::stopped_status`.
 /// A lasting error is thrown.
 cluster::Outcome launch_workers(const Launch& launch);
 

@@ -25,16 +25,18 @@ std::vector<std::string> steps_named(const std::string& name, const std::string&
   return steps;
 }
 
-void cancel_steps(const std::string& job, const fs::path& run) {
-  // A step on a node that is down lingers for minutes, and writes nothing.
+bool cancel_steps(const std::string& job, const fs::path& run) {
+  const std::vector<std::string> steps = steps_named(step_name(run), job);
+  if (steps.empty()) return true;
+  // scancel may fail for a step that has just ended, and waits long for a dead node. Only the queue counts.
+  Invocation cancel{.words = {"scancel", "--signal=KILL"}, .capture = quietly};
+  cancel.words.insert(cancel.words.end(), steps.begin(), steps.end());
+  const Process cancelling(cancel);
   for (cluster::AwakeClock clock; clock.now() < cluster::grace_seconds;) {
-    const std::vector<std::string> steps = steps_named(step_name(run), job);
-    if (steps.empty()) return;
-    // scancel fails for a step that has just ended, so only the next look counts.
-    for (const std::string& step : steps)
-      run_to_end({.words = {"scancel", "--signal=KILL", step}, .capture = quietly});
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    if (steps_named(step_name(run), job).empty()) return true;
   }
+  return false;
 }
 
 /// mpirun's daemons leave their step unless Slurm tracks processes by control group. They end their ranks a
@@ -55,9 +57,10 @@ std::string step_name(const fs::path& run) {
   return std::format("consilium-{:x}", digest64(fs::canonical(run).string()));
 }
 
-void end_steps(const std::string& job, const fs::path& run) {
-  cancel_steps(job, run);
+bool end_steps(const std::string& job, const fs::path& run) {
+  const bool ended = cancel_steps(job, run);
   await_silence(run);
+  return ended;
 }
 
 }  // namespace consilium::launcher

@@ -7,6 +7,7 @@ import uuid
 from types import SimpleNamespace
 
 import jobs
+import psutil
 import pytest
 import support
 from jobs import events, wait_until
@@ -59,22 +60,27 @@ def slurm(configuration):
         wait_until(lambda: events(run, "epoch") or show(job)["JobState"] == "FAILED", pause=0.05)
         assert events(run, "epoch"), (run / f"slurm-{job}.out").read_text()
 
+    def state_of(job):
+        """Also skips the two minutes that a requeued job is held back."""
+        shown = show(job)
+        if shown["JobState"] == "PENDING" and shown["Restarts"] != "0":
+            time.sleep(1.5)  # Slurm fails a job that starts in the second in which its last start ended.
+            call("scontrol", "update", f"JobId={job}", "StartTime=now", status=None)
+        return shown["JobState"]
+
     def end_of(job):
-        """Skips the two minutes that a requeued job is held back, and returns how the job ends."""
-
-        def ended():
-            shown = show(job)
-            if shown["JobState"] == "PENDING" and shown["Restarts"] != "0":
-                time.sleep(1.5)  # Slurm fails a job that starts in the second in which its last start ended.
-                call("scontrol", "update", f"JobId={job}", "StartTime=now", status=None)
-            return shown["JobState"] not in ("PENDING", "RUNNING", "COMPLETING") and shown
-
-        shown = wait_until(ended, 240, pause=0.5)
+        wait_until(lambda: state_of(job) not in ("PENDING", "RUNNING", "COMPLETING"), 240, pause=0.5)
         wait_until(lambda: not processes(), 30)
-        return shown["JobState"], int(shown["Restarts"])
+        return state_of(job), int(show(job)["Restarts"])
 
     yield SimpleNamespace(
-        call=call, workers=workers, submit=submit, processes=processes, await_epoch=await_epoch, end_of=end_of
+        call=call,
+        workers=workers,
+        submit=submit,
+        processes=processes,
+        await_epoch=await_epoch,
+        state_of=state_of,
+        end_of=end_of,
     )
     call("scancel", "--partition=test")
 
@@ -186,6 +192,39 @@ def test_every_gpu_gets_one_worker(slurm, tmp_path, launcher, options, gpus):
     assert slurm.end_of(job) == ("COMPLETED", 0), log.read_text()
     assert events(run, "start")[0]["workers"] == gpus
     assert len({(event["node"], event["card"]) for event in events(run, "card")}) == gpus
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_a_job_whose_node_dies_is_requeued(slurm, configuration, study, undisturbed, tmp_path, launcher):
+    job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--launcher", launcher)
+    slurm.await_epoch(job, tmp_path)
+    node = slurm.call("sinfo", "--Node", "--noheader", "--format=%N").stdout.split()[-1]
+    on_node = [process for process in slurm.processes() if process.environ().get("SLURMD_NODENAME") == node]
+    steps = [parent for process in on_node for parent in process.parents() if parent.name() == "slurmstepd"]
+    jobs.kill([psutil.Process(int(configuration.with_name(f"{node}.pid").read_text())), *steps, *on_node])
+    try:
+        wait_until(lambda: events(tmp_path, "requeue"), 180, pause=0.5)
+    finally:
+        support.run("/usr/sbin/slurmd", "-N", node, "-f", configuration)
+    assert slurm.end_of(job)[0] == "COMPLETED", (tmp_path / f"slurm-{job}.out").read_text()
+    assert (tmp_path / "predictions.csv").read_bytes() == undisturbed
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+def test_a_preempted_job_checkpoints_and_comes_back(slurm, study, tmp_path):
+    job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--set", "train.epochs=5000")
+    slurm.await_epoch(job, tmp_path)
+    slurm.call("srun", "--partition=urgent", "--nodes=2", "--exclusive", "true")
+    assert [event["outcome"] for event in events(tmp_path, "end")] == ["stopped"]
+    before = len(events(tmp_path, "epoch"))
+    wait_until(lambda: slurm.state_of(job) and len(events(tmp_path, "epoch")) > before + 4, pause=0.5)
+    slurm.call("scancel", job)
+    assert slurm.end_of(job) == ("CANCELLED", 1)
+    epochs = [(event["member"], event["fold"], event["epoch"]) for event in events(tmp_path, "epoch")]
+    assert len(set(epochs)) == len(epochs)
 
 
 @pytest.mark.slow
