@@ -130,6 +130,8 @@ class Learner:
             self.compile(frozen is not None)
 
     def compile(self, has_front: bool) -> None:
+        # On a GPU this also makes a trained part score with the weights of its warm-up. Its accuracy then means
+        # nothing, but its time is the shortest that compiling can give.
         torch._inductor.config.freezing = True
         torch._dynamo.config.recompile_limit = 64
         on_gpu = self.options.device == "cuda"
@@ -155,11 +157,14 @@ class Learner:
             right = sum((self.logits(batch).argmax(1) == labels).sum() for batch, labels in batches)
         return float(right) / len(rows)
 
-    def fit(self, fold: Fold, epochs: int) -> float:
+    def fit(self, fold: Fold, epochs: int, deadline: float = math.inf) -> float:
+        """The test accuracy, or NaN if the deadline passes first."""
         training, validation, test = fold
         self.trained.load_state_dict(self.first_state)
         adam = torch.optim.Adam(self.trained.parameters(), lr=1e-3, fused=True)
         for _ in range(epochs):
+            if time.perf_counter() > deadline:
+                return math.nan
             self.trained.train()
             order = np.random.permutation(training)
             for batch, labels in self.images.batches(order, self.study.batch, augment=True):
@@ -189,7 +194,7 @@ def process(rank: int, options: argparse.Namespace, ready: Any, results: Any) ->
         learner.warm_up([fold for name, fold in fits if name == member])
     ready.wait()
     start = time.perf_counter()
-    accuracies = [learners[member].fit(fold, options.epochs) for member, fold in fits]
+    accuracies = [learners[member].fit(fold, options.epochs, start + options.limit) for member, fold in fits]
     results.put((time.perf_counter() - start, accuracies))
 
 
@@ -204,6 +209,7 @@ def main() -> None:
     parser.add_argument("images", type=Path, help="three class folders of PNG files")
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--procs", type=int, default=1, help="processes that share the device")
+    parser.add_argument("--limit", type=float, default=math.inf, help="give up after so many timed seconds")
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--device", choices=["cpu", "cuda"])
     options = parser.parse_args()
@@ -216,7 +222,8 @@ def main() -> None:
     torch.multiprocessing.spawn(process, (options, spawn.Barrier(options.procs), results), options.procs)
     parts = [results.get() for _ in range(options.procs)]
     accuracy = float(np.mean([value for _, values in parts for value in values]))
-    print(json.dumps({"seconds": max(seconds for seconds, _ in parts), "accuracy": accuracy}))
+    seconds = max(seconds for seconds, _ in parts)
+    print(json.dumps({"seconds": seconds, "accuracy": accuracy, "finished": not math.isnan(accuracy)}))
 
 
 if __name__ == "__main__":

@@ -6,22 +6,33 @@ start-up and checkpoints included.
 
 import argparse
 import json
+import math
 import os
 import shlex
 import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from measure import PROGRAM, Measured, print_table, processor, timed, write_images
+from measure import PROGRAM, print_table, processor, timed, write_images
 
 HERE = Path(__file__).resolve().parent
+FAILED = "failed"
 #: Images and epochs.
 SIZES = {
     "cpu": {"snapshot": (1500, 4), "fusion": (150, 3), "finetune": (600, 3)},
     "cuda": {"snapshot": (3000, 10), "fusion": (3000, 10), "finetune": (3000, 20)},
 }
+
+
+class Time(NamedTuple):
+    seconds: float
+    finished: bool = True  #: If not, the work would have taken longer.
+
+    def text(self, form: str, unit: float = 1) -> str:
+        return ("" if self.finished else "over ") + form.format(self.seconds / unit)
 
 
 def parse() -> argparse.Namespace:
@@ -33,6 +44,12 @@ def parse() -> argparse.Namespace:
     add("--epochs", type=int, help="default: by study and device")
     add("--data", type=Path, help="three class folders of PNG files, in place of generated images")
     add("--baseline", metavar="LIST", help="settings to try, such as 1,2,2c: processes, and c to compile")
+    add(
+        "--cutoff",
+        type=float,
+        metavar="RATIO",
+        help="give a setting up once it has taken this many times our time",
+    )
     add("--only", choices=["product", "baseline"])
     add("--unshared", action="store_true", help="also run the product without sharing, to split the ratio")
     add("--run-args", default="", metavar="WORDS", help="more words for `consilium run`: --run-args='-n 2'")
@@ -47,7 +64,11 @@ def baseline_settings(options: argparse.Namespace, study: str) -> list[str]:
         return options.baseline.split(",")
     many = 5 if options.device == "cuda" else min(5, len(os.sched_getaffinity(0)))
     compiles = options.device == "cuda" or study != "finetune"
-    return [f"{count}{suffix}" for count in sorted({1, many}) for suffix in (["", "c"] if compiles else [""])]
+    return [
+        f"{count}{suffix}"
+        for count in sorted({1, many}, reverse=True)
+        for suffix in (["", "c"] if compiles else [""])
+    ]
 
 
 class Bench:
@@ -63,10 +84,9 @@ class Bench:
         self.title = f"{study} ({len(list(self.images.glob('*/*.png')))} images, {self.epochs} epochs)"
         self.rows: list[list[str]] = []
 
-    def note(self, setting: str, seconds: float, run: Measured, accuracy: float) -> float:
-        self.rows.append([self.title, setting, f"{seconds:.1f}", f"{run.peak_mib:.0f}", f"{accuracy:.3f}"])
+    def note(self, setting: str, *cells: str) -> None:
+        self.rows.append([self.title, setting, *cells])
         print("  ".join(self.rows[-1]), file=sys.stderr, flush=True)
-        return seconds
 
     def product(self, share: bool) -> float:
         store, run = self.folder / f"store-{self.images.name}", self.folder / "run"
@@ -80,27 +100,44 @@ class Bench:
         members = [line[8:-1] for line in study.read_text().splitlines() if line.startswith("[member.")]
         accuracy = float(np.mean([models[member]["accuracy"] for member in members]))
         shutil.rmtree(run)
-        return self.note(
-            "consilium" if share else "consilium, no sharing", measured.seconds, measured, accuracy
-        )
+        setting = "consilium" if share else "consilium, no sharing"
+        self.note(setting, f"{measured.seconds:.1f}", f"{measured.peak_mib:.0f}", f"{accuracy:.3f}")
+        return measured.seconds
 
-    def baseline(self, setting: str) -> float:
+    def baseline(self, setting: str, limit: float) -> Time | None:
+        """None if it fails, so that one setting's crash does not cost the others' figures."""
         flags = ["--procs", setting.removesuffix("c"), *(["--compile"] if setting.endswith("c") else [])]
         words = [self.study, self.images, "--epochs", self.epochs, "--device", self.options.device]
-        measured = timed(sys.executable, HERE / "baseline.py", *words, *flags)
+        name = "PyTorch " + " ".join(flags)
+        try:
+            measured = timed(sys.executable, HERE / "baseline.py", *words, *flags, "--limit", limit)
+        except RuntimeError as error:
+            print(error, file=sys.stderr)
+            self.note(name, FAILED, "", "")
+            return None
         result = json.loads(measured.output.splitlines()[-1])
-        return self.note("PyTorch " + " ".join(flags), result["seconds"], measured, result["accuracy"])
+        time = Time(result["seconds"], result["finished"])
+        self.note(name, time.text("{:.1f}"), f"{measured.peak_mib:.0f}", f"{result['accuracy']:.3f}")
+        return time
+
+    def fastest_baseline(self, limit: float) -> Time | None:
+        """A setting is given up once it is slower than one that has finished."""
+        times = []
+        for setting in baseline_settings(self.options, self.study):
+            if time := self.baseline(setting, limit):
+                times.append(time)
+                limit = min(limit, time.seconds) if time.finished else limit
+        return min(times, default=None)
 
     def ratios(self) -> list[str]:
         """The whole ratio, then the parts that sharing and the step give."""
-        ours = unshared = theirs = None
-        if self.options.only != "baseline":
-            ours = self.product(share=True)
-            unshared = self.product(share=False) if self.options.unshared else None
-        if self.options.only != "product":
-            theirs = min(self.baseline(setting) for setting in baseline_settings(self.options, self.study))
-        pairs = (theirs, ours), (unshared, ours), (theirs, unshared)
-        return [self.title, *(f"{slow / fast:.2f}x" if slow and fast else "" for slow, fast in pairs)]
+        options = self.options
+        ours = self.product(share=True) if options.only != "baseline" else None
+        unshared = self.product(share=False) if ours and options.unshared else None
+        limit = ours * options.cutoff if ours and options.cutoff else math.inf
+        theirs = self.fastest_baseline(limit) if options.only != "product" else None
+        pairs = (theirs, ours), (unshared and Time(unshared), ours), (theirs, unshared)
+        return [self.title, *(slow.text("{:.2f}x", fast) if slow and fast else "" for slow, fast in pairs)]
 
 
 def main() -> None:
@@ -118,6 +155,8 @@ def main() -> None:
     print_table(["Study", "Program", "Seconds", "Peak MiB", "Accuracy"], runs)
     print()
     print_table(["Study", "Ratio", "From sharing", "From the step"], ratios)
+    if any(FAILED in row for row in runs):
+        sys.exit("a setting of the baseline failed, so the fastest one may be missing")
 
 
 if __name__ == "__main__":

@@ -4,11 +4,13 @@
 
 #include <list>
 
+#include "base/temporary_folder.h"
 #include "tests/engine/support.h"
 #include "trainer/engine/augment.h"
 #include "trainer/engine/inference.h"
 #include "trainer/engine/lane.h"
 #include "trainer/model/learning_rate.h"
+#include "trainer/training/pixel_source.h"
 #include "trainer/zoo/backbones.h"
 
 namespace consilium::trainer {
@@ -89,6 +91,25 @@ TEST(Kernels, AugmentAsTheCpuDoes) {
   render(pixels, views, augment, expected);
   render(pixels.cuda(), views, augment, actual);
   EXPECT_LT(relative_error(actual, expected), 1e-4);
+}
+
+TEST(Pixels, StreamedThroughPinnedMemoryEqualResidentOnes) {
+  const TemporaryFolder folder;
+  constexpr int images = 40, side = 48;
+  const Job job{.scratch = folder.path(), .labels = std::vector<int>(images)};
+  const at::Tensor pixels = (images_for(every_layer(5, side, side), images, 0) * 255).to(at::kByte);
+  write_file(pixels_path(job, side, side), {static_cast<const char*>(pixels.data_ptr()), pixels.nbytes()});
+  const Device device = gpu();
+  const PixelSource resident(job, side, side, device, pixels.nbytes()), streamed(job, side, side, device, 0);
+  const Lane lane(device.place);
+  const auto guard = lane.enter();
+  // Nothing waits between the batches, so a pinned buffer that is reused too soon would show.
+  std::vector<std::pair<at::Tensor, at::Tensor>> batches;
+  for (int first = 0; first < images; ++first) {
+    const std::vector<View> views{{first, 1}, {(first + 7) % images, 3}, {images - 1 - first, 0}};
+    batches.emplace_back(streamed.images(views, {.rotate = 20}), resident.images(views, {.rotate = 20}));
+  }
+  for (const auto& [actual, expected] : batches) EXPECT_TRUE(actual.equal(expected));
 }
 
 TEST(Kernels, DrawTheSameFirstWeightsAsTheCpu) {
