@@ -27,6 +27,7 @@ constexpr const char* unfinished = ".consilium-part";
 File open_input(const fs::path& path) {
   try {
     if (fs::is_directory(path)) throw InputError(path.string() + " is a folder, not a file");
+    if (fs::is_fifo(path)) throw InputError(path.string() + " is a pipe; save its content as a file first");
     return {path, O_RDONLY};
   } catch (const std::system_error& error) {
     throw InputError(error.what());
@@ -131,6 +132,12 @@ void write_file(const fs::path& path, std::string_view bytes) {
   NewFile file(path);
   file.append(bytes);
   file.commit();
+}
+
+void write_unsynced(const fs::path& path, std::string_view bytes) {
+  NewFile file(path);
+  file.append(bytes);
+  file.commit_unsynced();
 }
 
 }  // namespace consilium

@@ -76,4 +76,7 @@ std::string read_file(const fs::path& path);
 /// Replaces the file whole or not at all.
 void write_file(const fs::path& path, std::string_view bytes);
 
+/// The same without waiting for the disk, for a file that can be made again.
+void write_unsynced(const fs::path& path, std::string_view bytes);
+
 }  // namespace consilium

@@ -21,9 +21,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, started, time, outcome, error, work
 void write_progress(const fs::path& folder, const Progress& progress) {
   json state = progress;
   state["format"] = progress_format;
-  NewFile file(folder / progress_name);
-  file.append(state.dump(-1, ' ', false, json::error_handler_t::replace) + "\n");
-  file.commit_unsynced();
+  write_unsynced(folder / progress_name, state.dump(-1, ' ', false, json::error_handler_t::replace) + "\n");
 }
 
 std::optional<Progress> read_progress(const fs::path& folder) {

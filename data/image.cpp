@@ -21,12 +21,6 @@ std::string png_of(const cv::Mat& matrix) {
   return {bytes.begin(), bytes.end()};
 }
 
-void write_unsynced(const fs::path& path, std::string_view bytes) {
-  NewFile file(path);
-  file.append(bytes);
-  file.commit_unsynced();
-}
-
 }  // namespace
 
 std::string pixel_digest(const Image& image) {

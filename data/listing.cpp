@@ -124,21 +124,22 @@ std::vector<std::string> distinct_names(const std::vector<fs::path>& paths) {
   }
 }
 
-std::vector<ImageFile> list_images(const std::vector<fs::path>& paths) {
+Listing list_images(const std::vector<fs::path>& paths) {
   const std::vector<std::string> names = distinct_names(paths);
-  std::vector<ImageFile> images;
+  Listing all;
   for (size_t i = 0; i < paths.size(); ++i) {
     if (!fs::exists(paths[i])) throw InputError(paths[i].string() + " does not exist");
     if (!fs::is_directory(paths[i])) {
-      images.push_back({paths[i], names[i]});
+      all.images.push_back({paths[i], names[i]});
       continue;
     }
     const Listing listing = list_folder(paths[i]);
     if (listing.images.empty()) throw InputError(paths[i].string() + " holds no images");
-    for (const ImageFile& file : listing.images)
-      images.push_back({file.path, paths.size() > 1 ? names[i] + "/" + file.id : file.id});
+    const std::string prefix = paths.size() > 1 ? names[i] + "/" : "";
+    for (const ImageFile& file : listing.images) all.images.push_back({file.path, prefix + file.id});
+    for (const LeftOut& file : listing.left_out) all.left_out.push_back({prefix + file.item, file.reason});
   }
-  return images;
+  return all;
 }
 
 }  // namespace consilium::data

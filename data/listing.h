@@ -37,6 +37,6 @@ std::vector<std::string> distinct_names(const std::vector<fs::path>& paths);
 /// its name. Several arguments that would share an id get as much of their own path in front as tells them
 /// apart, and among several arguments a folder always gets its name. A missing path, or finding no image at
 /// all, is an InputError.
-std::vector<ImageFile> list_images(const std::vector<fs::path>& paths);
+Listing list_images(const std::vector<fs::path>& paths);
 
 }  // namespace consilium::data

@@ -2,7 +2,7 @@ find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options GLOBAL)
 
 consilium_library(launcher SOURCES */*.cpp PUBLIC
   consilium_base consilium_data consilium_ensemble consilium_report consilium_cluster
-  consilium_model consilium_classical consilium_hub Boost::program_options)
+  consilium_plan consilium_classical consilium_hub Boost::program_options)
 
 # The ONNX writer calls only inline functions of protobuf.
 find_path(PROTOBUF_INCLUDE_DIR google/protobuf/wire_format_lite.h REQUIRED)

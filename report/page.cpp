@@ -71,13 +71,6 @@ const Parts<std::string> figures = {
     {"timeline", [](const Sources& from) { return timeline_figure(from.extras.timeline); }},
 };
 
-// These can be made again at any time, so they need not wait for the disk.
-void write_part(const fs::path& path, std::string_view bytes) {
-  NewFile file(path);
-  file.append(bytes);
-  file.commit_unsynced();
-}
-
 std::string base64(std::string_view bytes) {
   namespace iterators = boost::archive::iterators;
   using Encoder = iterators::base64_from_binary<iterators::transform_width<std::string_view::iterator, 6, 8>>;
@@ -156,13 +149,13 @@ void write_report(const fs::path& folder, const Results& results, const Extras& 
     const Table table = make(sources);
     data["tables"][name] = table.rows.empty() ? "" : as_html(table, name);
     if (table.rows.empty()) continue;
-    write_part(folder / "tables" / (name + ".csv"), as_csv(table));
-    write_part(folder / "tables" / (name + ".tex"), as_latex(table));
+    write_unsynced(folder / "tables" / (name + ".csv"), as_csv(table));
+    write_unsynced(folder / "tables" / (name + ".tex"), as_latex(table));
   }
   for (const auto& [name, draw] : figures) {
     const std::string svg = draw(sources);
     data["figures"][name] = svg;
-    if (!svg.empty()) write_part(folder / "figures" / (name + ".svg"), svg);
+    if (!svg.empty()) write_unsynced(folder / "figures" / (name + ".svg"), svg);
   }
   inja::Environment environment;
   environment.set_trim_blocks(true);

@@ -1,4 +1,6 @@
+add_subdirectory(tensors)
 add_subdirectory(model)
+add_subdirectory(plan)
 add_subdirectory(hub)
 add_subdirectory(classical)
 

@@ -1,11 +1,11 @@
 #include <iostream>
 
+#include "base/temporary_folder.h"
 #include "data/phantom.h"
 #include "launcher/commands/commands.h"
 #include "launcher/launch/launch.h"
 #include "launcher/run/run.h"
 #include "launcher/run/run_folder.h"
-#include "launcher/run/temporary_folder.h"
 
 namespace consilium::launcher {
 namespace {

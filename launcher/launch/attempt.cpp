@@ -1,13 +1,16 @@
 #include "launcher/launch/attempt.h"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <cstring>
 #include <format>
 
+#include "base/temporary_folder.h"
 #include "cluster/awake_clock.h"
 #include "launcher/launch/allocation.h"
 #include "launcher/launch/display.h"
-#include "launcher/launch/mpi_folder.h"
+
 #include "launcher/launch/placement.h"
 #include "launcher/launch/steps.h"
 #include "launcher/launch/worker_program.h"
@@ -19,6 +22,12 @@ using cluster::Outcome;
 
 /// Loading the libraries from a busy shared file system can take this long, however short the time-out.
 constexpr double least_start_seconds = 60;
+
+/// Of the folder for MPI's session and shared-memory files.
+fs::path mpi_stem(const fs::path& run) {
+  const fs::path parent = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : fs::temp_directory_path();
+  return parent / std::format("{}-{}-", step_name(run), getuid());
+}
 
 class Watch {
  public:
@@ -117,9 +126,9 @@ Attempt judge(const Evidence& evidence) {
 Attempt attempt(const Launch& launch, const DeferredStop& stop, bool is_restart) {
   const Environment environment = child_environment();
   Placement placement{choose_starter(launch.workers, environment), launch.workers};
-  std::optional<MpiFolder> mpi_folder;
+  std::optional<TemporaryFolder> mpi_folder;
   if (placement.starter == Starter::local_mpirun)
-    placement.mpi_folder = mpi_folder.emplace(launch.folder).path();
+    placement.mpi_folder = mpi_folder.emplace(mpi_stem(launch.folder)).path();
   const auto allocation = makes_step(placement.starter) ? allocation_in(environment) : std::nullopt;
   if (allocation) {
     placement.step = step_name(launch.folder);

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "trainer/model/arrays.h"
+#include "trainer/tensors/arrays.h"
 
 namespace consilium::launcher::onnx {
 

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "data/spelling.h"
-#include "trainer/model/processor.h"
+#include "trainer/plan/processor.h"
 
 namespace consilium::launcher {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "trainer/model/cohorts.h"
+#include "trainer/plan/cohorts.h"
 
 namespace consilium::launcher {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "trainer/model/cohorts.h"
+#include "trainer/plan/cohorts.h"
 
 namespace consilium::launcher {
 

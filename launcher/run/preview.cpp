@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/temporary_folder.h"
 #include "launcher/launch/worker_program.h"
 #include "launcher/run/study_job.h"
-#include "launcher/run/temporary_folder.h"
 
 namespace consilium::launcher {
 namespace {

@@ -6,12 +6,12 @@
 #include <iostream>
 #include <set>
 
+#include "base/temporary_folder.h"
 #include "launcher/launch/launch.h"
 #include "launcher/run/conclude.h"
 #include "launcher/run/lost_fits.h"
 #include "launcher/run/plan_text.h"
 #include "launcher/run/run_folder.h"
-#include "launcher/run/temporary_folder.h"
 #include "trainer/model/fit_result.h"
 
 namespace consilium::launcher {

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "base/csv.h"
+#include "base/temporary_folder.h"
 #include "data/audit.h"
 #include "data/known_images.h"
 #include "data/spelling.h"
@@ -16,20 +17,24 @@
 namespace consilium::launcher {
 namespace {
 
-/// A folder that goes, with all in it, when the object does.
-struct Scratch {
-  fs::path folder;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(folder, ignored);
-  }
-};
+constexpr const char* left_out_file = "left-out.csv";
+
+std::string left_out_header() { return spreadsheet_row({"id", "reason", "detail"}); }
 
 void check_output(const fs::path& folder) {
   if (fs::exists(folder) && !fs::is_directory(folder)) throw InputError(folder.string() + " is not a folder");
   if (holds_run(folder) || fs::exists(folder / ensemble::fitted_file))
     throw InputError(folder.string() +
                      " holds a run's own results, which would be lost; name another folder with -o");
+  // The first file to be written marks an earlier evaluation, whose results may be replaced.
+  const fs::path mark = folder / left_out_file;
+  if (fs::exists(mark) && read_file(mark).starts_with(left_out_header())) return;
+  std::vector<fs::path> files = report::result_files(folder);
+  files.push_back(mark);
+  for (const fs::path& file : files) {
+    if (fs::exists(file))
+      throw InputError("the results would replace " + file.string() + "; give another folder with -o");
+  }
 }
 
 /// The chosen model, after the members that every chosen fold ran.
@@ -62,7 +67,7 @@ ensemble::Predictions predictions_of(const Trained& trained, const data::Store& 
 }
 
 std::string left_out_table(const data::Store& store, const Scored& scored) {
-  std::string table = spreadsheet_row({"id", "reason", "detail"});
+  std::string table = left_out_header();
   for (size_t row = 0; row < store.samples().size(); ++row)
     if (!std::ranges::binary_search(scored.items, row))
       table += spreadsheet_row({store.samples()[row].id, "duplicates the training data", ""});
@@ -107,10 +112,10 @@ std::string evaluate(const Trained& trained, const EvaluateOptions& options) {
   const fs::path output = options.output;
   check_output(output);
   const RunLock lock(output);
-  const Scratch scratch{output / ".store"};
+  const TemporaryFolder scratch(output / ".consilium-store-");
   data::IngestOptions ingest = options.ingest;
   ingest.max_side = trained.manifest.max_side;
-  const data::Store store = data::open_or_ingest(options.data, ingest, scratch.folder);
+  const data::Store store = data::open_or_ingest(options.data, ingest, scratch / "store");
   const data::Audit audit = data::audit(store.index());
   std::cerr << data::summary_text(audit);
   const std::vector<int> labels = data::match_classes(store.classes(), trained.classes());
@@ -131,7 +136,7 @@ std::string evaluate(const Trained& trained, const EvaluateOptions& options) {
     throw InputError("every image of " + options.data +
                      " duplicates the training data, so none can validate the model");
 
-  write_file(output / "left-out.csv", left_out_table(store, scored));
+  write_file(output / left_out_file, left_out_table(store, scored));
   report::Output results{.folder = output, .notes = notes_on(trained, store, scored, known)};
   if (!options.no_report) results.report = extras_of(trained, audit);
   return report::publish_as_fitted(predictions_of(trained, store, labels, scored), trained.fitted,

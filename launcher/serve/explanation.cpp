@@ -7,6 +7,7 @@
 #include "base/csv.h"
 #include "base/parallel.h"
 #include "data/decode.h"
+#include "data/spelling.h"
 #include "launcher/serve/batches.h"
 #include "launcher/serve/overlay.h"
 #include "trainer/classical/classical.h"
@@ -43,10 +44,9 @@ std::vector<Part> networks_of(const Trained& trained) {
 
 std::optional<int> class_named(const std::string& name, const std::vector<std::string>& classes) {
   if (name.empty()) return {};
-  const auto found =
-      std::ranges::find_if(classes, [&](const std::string& other) { return same_name(name, other); });
-  if (found == classes.end()) throw unknown_name("class", name, classes);
-  return found - classes.begin();
+  const auto found = data::find_spelling(classes, name);
+  if (!found) throw unknown_name("class", name, classes);
+  return *found;
 }
 
 std::vector<Heat> heat_of(const Server& server, const Trained& trained, const std::vector<Part>& networks,

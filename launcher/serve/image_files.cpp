@@ -2,6 +2,7 @@
 
 #include <format>
 #include <iostream>
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -9,8 +10,22 @@
 
 namespace consilium::launcher {
 
+namespace {
+
+/// Says what else the folders hold, so that no image is missed unnoticed.
+std::vector<data::ImageFile> images_among(const std::vector<fs::path>& paths) {
+  data::Listing listing = data::list_images(paths);
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const data::LeftOut& file : listing.left_out) by_reason[file.reason].push_back(file.item);
+  for (const auto& [reason, files] : by_reason)
+    std::cerr << std::format("Left out as {}: {} ({} in all)\n", reason, files.front(), files.size());
+  return std::move(listing.images);
+}
+
+}  // namespace
+
 ImageFiles::ImageFiles(const std::vector<fs::path>& paths, int max_side, bool skip_bad)
-    : files_(data::list_images(paths)), max_side_(max_side), skip_bad_(skip_bad), errors_(files_.size()) {}
+    : files_(images_among(paths)), max_side_(max_side), skip_bad_(skip_bad), errors_(files_.size()) {}
 
 std::optional<data::Image> ImageFiles::load(size_t item) {
   try {

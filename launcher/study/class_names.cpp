@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "data/unicode.h"
 
 namespace consilium::launcher {
 namespace {
@@ -25,7 +26,7 @@ Words words_of(const std::string& name) {
   // A word also ends where a small letter meets a capital, or a letter a digit.
   std::string text = std::regex_replace(name, std::regex("[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])"), "$& ");
   text = std::regex_replace(text, std::regex("[[:punct:][:space:]]+"), " ");
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  text = data::folded(text);
   text = std::regex_replace(text, std::regex(R"(\bco v)"), "cov");
   for (const auto& [pattern, word] : synonyms) text = std::regex_replace(text, std::regex(pattern), word);
   const std::regex word("[^ ]+");

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/random.h"
-#include "tests/base/scratch.h"
+#include "base/temporary_folder.h"
 
 namespace consilium {
 namespace {
@@ -14,7 +14,7 @@ using Cells = std::vector<std::vector<std::string>>;
 
 // The header, then the rows.
 Cells read(std::string_view text, const std::function<bool(CsvReader::Row)>& is_header = {}) {
-  static const Scratch scratch;
+  static const TemporaryFolder scratch;
   NewFile file(scratch / "table.csv");
   file.append(text);
   CsvReader csv(file.file().path(), is_header);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/temporary_folder.h"
 #include "cluster/events.h"
 #include "launcher/launch/allocation.h"
 #include "launcher/launch/attempt.h"
@@ -10,7 +11,6 @@
 #include "launcher/launch/placement.h"
 #include "launcher/launch/progress_text.h"
 #include "launcher/launch/run_lock.h"
-#include "launcher/run/temporary_folder.h"
 
 namespace consilium::launcher {
 namespace {

@@ -7,8 +7,8 @@
 #include <iostream>
 
 #include "launcher/run/study_job.h"
-#include "trainer/model/cohorts.h"
-#include "trainer/model/companies.h"
+#include "trainer/plan/cohorts.h"
+#include "trainer/plan/companies.h"
 
 namespace consilium::launcher {
 namespace {

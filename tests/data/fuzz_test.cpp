@@ -7,12 +7,12 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/temporary_folder.h"
 #include "data/decode.h"
 #include "data/formats/header.h"
 #include "data/phantom.h"
 #include "data/sources.h"
 #include "data/splits.h"
-#include "tests/base/scratch.h"
 #include "tests/data/noise.h"
 
 namespace consilium::data {
@@ -83,7 +83,7 @@ TEST(Fuzz, Images) {
   std::vector<std::string> files = {encode_png(phantom(1, 0, 0, 70)),
                                     encode_png(noise(Key(1), 9, 27).pixels, 9, 9), small_dicom()};
   if (const char* folder = std::getenv("CONSILIUM_FUZZ_IMAGES"))
-    for (const ImageFile& file : list_images({folder})) files.push_back(read_file(file.path));
+    for (const ImageFile& file : list_images({folder}).images) files.push_back(read_file(file.path));
   fuzz([&](Key key) {
     const std::string bytes = mutated(files[key.with("file").below(files.size())], key);
     const Image image = decode(format_of(bytes) == Format::png ? with_checksums(bytes) : bytes, 64).image;
@@ -92,7 +92,7 @@ TEST(Fuzz, Images) {
 }
 
 TEST(Fuzz, LabelTablesAndOptions) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   write_phantoms(scratch / "set", 1, 16);
   const std::vector<Source> sources = open_sources({scratch / "set"});
   const fs::path table = scratch / "labels.csv";
@@ -115,7 +115,7 @@ TEST(Fuzz, LabelTablesAndOptions) {
 }
 
 TEST(Fuzz, SplitFiles) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   const std::vector<Sample> samples = {{"a", 0, "a"}, {"b", 1, "b"}, {"c", 0, "c"}, {"d", 1, "d"}};
   const std::vector<std::string> classes = {"x", "y"};
   fuzz([&](Key key) {

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "base/random.h"
+#include "base/temporary_folder.h"
 #include "tests/base/refusal.h"
-#include "tests/base/scratch.h"
 
 namespace consilium::data {
 namespace {
@@ -128,7 +128,7 @@ TEST(Splits, EachSourceIsLeftOutOnce) {
 }
 
 TEST(Splits, AReusedSplitIgnoresLabelsAndHeedsGroupsAndExclusions) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   const fs::path path = scratch / "splits.csv";
   auto samples = singles({20, 20, 20});
   const auto folds = make_splits(samples, classes, {}).folds;
@@ -144,7 +144,7 @@ TEST(Splits, AReusedSplitIgnoresLabelsAndHeedsGroupsAndExclusions) {
 }
 
 TEST(Splits, AReusedSplitFindsIdsWhoseAccentsAreEncodedOtherwise) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   write_file(scratch / "splits.csv", "id,split\né,train\no\u0308,test\n");
   const std::vector<Sample> samples = {{"e\u0301"}, {"ö"}};
   EXPECT_EQ(read_splits(scratch / "splits.csv", samples), (std::vector<Fold>{{{0}, {}, {1}}}));

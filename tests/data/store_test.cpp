@@ -2,19 +2,19 @@
 #include <gmock/gmock.h>
 
 #include "base/digest.h"
+#include "base/temporary_folder.h"
 #include "data/audit.h"
 #include "data/copies/search.h"
 #include "data/ingest.h"
 #include "data/known_images.h"
 #include "data/phantom.h"
 #include "tests/base/refusal.h"
-#include "tests/base/scratch.h"
 
 namespace consilium::data {
 namespace {
 
 struct StoreTest : testing::Test {
-  Scratch scratch;
+  TemporaryFolder scratch;
   fs::path images = scratch / "images", folder = scratch / "store", file = scratch / "file";
 };
 
@@ -80,12 +80,13 @@ TEST_F(StoreTest, ImagesToPredictGetDistinctIds) {
   write_phantoms(images / "x", 1, 16);
   write_phantoms(images / "y", 1, 16);
   std::vector<std::string> ids;
-  for (const ImageFile& found : list_images(
-           {images / "x/COVID/COVID-0000.png", images / "y/COVID/COVID-0000.png", images / "x/Normal/"}))
+  for (const ImageFile& found : list_images({images / "x/COVID/COVID-0000.png",
+                                             images / "y/COVID/COVID-0000.png", images / "x/Normal/"})
+                                    .images)
     ids.push_back(found.id);
   EXPECT_THAT(ids, testing::ElementsAre("x/COVID/COVID-0000.png", "y/COVID/COVID-0000.png",
                                         "Normal/Normal-0000.png"));
-  EXPECT_EQ(list_images({images / "x"}).at(0).id, "COVID/COVID-0000.png");
+  EXPECT_EQ(list_images({images / "x"}).images.at(0).id, "COVID/COVID-0000.png");
   EXPECT_THROW(list_images({images / "z"}), InputError);
 }
 

@@ -2,12 +2,15 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/zoo/scratch.h"
+#include "base/temporary_folder.h"
 
 namespace consilium::trainer {
 namespace {
 
-using Chunks = InFolder;
+struct Chunks : testing::Test {
+  TemporaryFolder scratch;
+  fs::path folder = scratch.path();
+};
 
 const std::string kilobyte(1000, 'x');
 

@@ -6,7 +6,7 @@
 
 #include "tests/engine/support.h"
 #include "trainer/engine/augment.h"
-#include "trainer/model/processor.h"
+#include "trainer/plan/processor.h"
 
 namespace consilium::trainer {
 namespace {

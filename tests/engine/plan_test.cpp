@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "tests/engine/jobs.h"
-#include "trainer/model/cohorts.h"
+#include "trainer/plan/cohorts.h"
 
 namespace consilium::trainer {
 namespace {

@@ -3,11 +3,11 @@
 #include <numeric>
 
 #include "base/files.h"
+#include "base/temporary_folder.h"
 #include "ensemble/fitted.h"
 #include "ensemble/least_squares.h"
 #include "ensemble/methods.h"
 #include "tests/base/refusal.h"
-#include "tests/base/scratch.h"
 #include "tests/ensemble/simulated.h"
 
 namespace consilium::ensemble {
@@ -158,7 +158,7 @@ TEST(Fit, RefusesACircleAndAControlAsMember) {
 
 TEST(Fitted, ASavedFitReproducesEveryEnsemble) {
   Predictions predictions = simulated({2, 1.5, 0}, 2, 60, 20, Key(2));
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   write_fitted(scratch / "run", fit(predictions, one_of_each_method(), {}));
   const Fitted fitted = read_fitted(scratch / "run");
   const auto source = [&](const std::string& member, int fold) {
@@ -174,7 +174,7 @@ TEST(Fitted, ASavedFitReproducesEveryEnsemble) {
 }
 
 TEST(Fitted, ANewerOrDamagedFileIsRefused) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   write_file(scratch / "run/fitted.json", R"({"format": 2})");
   EXPECT_THAT([&] { read_fitted(scratch / "run"); }, is_refused("newer"));
   Predictions predictions = simulated({2, 1}, 1, 20, 5, Key(1));

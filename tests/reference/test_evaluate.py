@@ -40,3 +40,13 @@ def test_evaluate_keeps_out_of_an_unfinished_run(served, tmp_path):
     (tmp_path / ".consilium-run").touch()
     message = consilium("evaluate", served.run, "--data", served.new, "-o", tmp_path, status=2).stderr
     assert "a run's own results" in message
+
+
+@pytest.mark.parametrize("name", ["images.csv", "metrics.json", "left-out.csv", "report.html"])
+def test_evaluate_replaces_its_own_results_and_no_other_file(served, tmp_path, name):
+    words = "evaluate", served.run, "--data", served.new, "-o", tmp_path, "--model", "forest", "--no-report"
+    (tmp_path / name).write_text("mine")
+    assert name in consilium(*words, status=2).stderr
+    assert (tmp_path / name).read_text() == "mine"
+    (tmp_path / name).unlink()
+    assert consilium(*words).stdout == consilium(*words).stdout

@@ -76,6 +76,14 @@ def test_bad_images_are_all_named_and_skipped_only_on_request(served, tmp_path):
     assert [row["id"] for row in predict(served.run, *words, "--skip-bad")] == ["good.png"]
 
 
+def test_files_that_are_passed_over_are_counted(served, tmp_path):
+    for name in ("good.png", "good_mask.png", "a.webp", "b.webp"):
+        picture(0, 1).save(tmp_path / name)
+    words = tmp_path, "--model", "forest", "-o", tmp_path / "out.csv"
+    message = consilium("predict", served.run, *words).stderr
+    assert "a.webp (2 in all)" in message and "a mask: good_mask.png (1 in all)" in message
+
+
 def test_more_images_than_one_batch_keep_their_order(served, tmp_path):
     files = sorted(served.new.rglob("*.png"))
     for number in range(2100):

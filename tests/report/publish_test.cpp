@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "base/csv.h"
+#include "base/temporary_folder.h"
 #include "ensemble/prediction_files.h"
 #include "report/latex.h"
-#include "tests/base/scratch.h"
 #include "tests/ensemble/simulated.h"
 
 namespace consilium::report {
@@ -39,7 +39,7 @@ Predictions whole_study(double control_signal = 1.5) {
 }
 
 TEST(Publish, SavedResultsGiveTheSameResultsAgain) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   const std::string text =
       publish(whole_study(), {{"vote", {"m0", "m1"}, "vote"}}, {.positive = "covid"}, {scratch / "run"});
   const Saved saved = read_saved(scratch / "run");
@@ -49,7 +49,7 @@ TEST(Publish, SavedResultsGiveTheSameResultsAgain) {
 }
 
 TEST(Publish, AShortcutIsCalledOneOnlyIfTheControlBeatsGuessing) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   const auto page = [&](double signal) {
     publish(whole_study(signal), {}, {}, {scratch / "run", Extras{}});
     return read_file(scratch / "run/report.html");
@@ -59,7 +59,7 @@ TEST(Publish, AShortcutIsCalledOneOnlyIfTheControlBeatsGuessing) {
 }
 
 TEST(Publish, AnIncompleteFinalIsReportedAndTheRestIsKept) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   const std::string text =
       publish(whole_study(), {{"final", {"m0", "lost"}}}, {}, {scratch / "run", Extras{}});
   EXPECT_THAT(text, HasSubstr("Ensemble 'final' is incomplete: there are no predictions from 'lost'."));
@@ -67,7 +67,7 @@ TEST(Publish, AnIncompleteFinalIsReportedAndTheRestIsKept) {
 }
 
 TEST(Publish, AnAuxiliaryModelIsNeverTheHeadline) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   Predictions predictions = whole_study();
   predictions.models = {predictions.models[3], predictions.models[2]};
   EXPECT_THAT(publish(predictions, {}, {}, {scratch / "run", Extras{}}), HasSubstr("m2: accuracy"));
@@ -87,7 +87,7 @@ TEST(Publish, ExtrasReachThePageAsText) {
       {{bad, bad, 5, 9, true}},
       {bad},
       {{bad, bad}}};
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   publish(whole_study(), {}, {}, {scratch / "run", extras, {bad}});
   const std::string page = read_file(scratch / "run/report.html");
   EXPECT_THAT(page, Not(HasSubstr("<img src=x>")));
@@ -99,7 +99,7 @@ TEST(Publish, ExtrasReachThePageAsText) {
 }
 
 TEST(Publish, AnOutdatedReportGoesButNotTheUsersFiles) {
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   publish(whole_study(), {}, {}, {scratch / "run", Extras{}});
   write_file(scratch / "run/figures/mine.svg", "mine");
   publish(whole_study(), {}, {}, {scratch / "run"});
@@ -120,7 +120,7 @@ TEST(Publish, NewImagesKeepTheFittedThresholdAndMayLackAClass) {
       {{"a", 0}, {"b", 1}, {"c", 1}},
       {{{}, {0, 1, 2}}},
       {{"final", Role::ensemble, {{{}, {0.25, 0.7, 0.05, 0.15, 0.8, 0.05, 0.6, 0.3, 0.1}}}}}};
-  const Scratch scratch;
+  const TemporaryFolder scratch;
   const std::string text =
       publish_as_fitted(external, fitted, {}, {.resamples = 0}, {scratch / "out", Extras{}});
   EXPECT_THAT(text, HasSubstr("no test images of pneumonia"));

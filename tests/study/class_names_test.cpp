@@ -18,6 +18,10 @@ TEST(ClassNames, AreFoundHoweverTheyAreSpelled) {
   }
 }
 
+TEST(ClassNames, MatchInAnyCaseAndEncodingOfAccents) {
+  EXPECT_EQ(find_class("\u00c9panchement", Names{"normal", "e\u0301panchement"}, "key"), 1);
+}
+
 TEST(ClassNames, AreNeverGuessed) {
   const Names classes = {"Abnormal", "Bacterial pneumonia", "Viral pneumonia", "non-covid", "type 1"};
   for (const char* words : {"several", "--set member.b.positive="})

@@ -11,7 +11,7 @@ using testing::HasSubstr;
 
 TEST(Selection, FindsListedImagesAsPeopleWriteThem) {
   const data::Index index{.samples = twelve_samples()};
-  const Scratch folder;
+  const TemporaryFolder folder;
   const auto rows = [&](const std::string& list) {
     Names notes;
     write_file(folder / "list", list);

@@ -63,7 +63,7 @@ TEST(StudyFile, AnOverrideThatAMemberShadowsIsPointedOut) {
 }
 
 TEST(StudyFile, PathsAreRelativeToTheFileAndThoseOfOverridesToTheCaller) {
-  const Scratch folder;
+  const TemporaryFolder folder;
   write_file(folder / "s.toml", "split.from = 'old/splits.csv'\n" + one_member + "weights = 'w.pth'");
   const Study study = load_study(folder / "s.toml", {"data.exclude_from=list.txt"});
   EXPECT_EQ(study.split.from, folder / "old/splits.csv");

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/digest.h"
+#include "base/temporary_folder.h"
 #include "launcher/study/study.h"
 #include "tests/base/refusal.h"
-#include "tests/base/scratch.h"
 
 namespace consilium::launcher {
 
@@ -28,7 +28,7 @@ inline std::vector<data::Sample> twelve_samples() {
 
 /// The study that a file with this text gives.
 inline Study study_from(const std::string& text, const Names& overrides = {}) {
-  const Scratch folder;
+  const TemporaryFolder folder;
   write_file(folder / "mine.toml", text);
   return load_study(folder / "mine.toml", overrides);
 }

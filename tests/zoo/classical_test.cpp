@@ -4,11 +4,11 @@
 
 #include "base/digest.h"
 #include "base/random.h"
+#include "base/temporary_folder.h"
 #include "tests/base/refusal.h"
-#include "tests/base/scratch.h"
 #include "trainer/classical/features.h"
 #include "trainer/classical/table.h"
-#include "trainer/model/arrays.h"
+#include "trainer/tensors/arrays.h"
 
 namespace consilium::trainer {
 namespace {
@@ -46,7 +46,7 @@ class Classical : public testing::TestWithParam<const char*> {
   }
 
   std::vector<uint8_t> pixels;
-  Scratch folder;
+  TemporaryFolder folder;
   Job job{.run = folder / "run", .scratch = folder / "scratch", .classes = 3, .folds = {{}}};
   Fit fit{.height = height, .width = width, .outputs = {{"m"}}, .classical = ClassicalFit{GetParam()}};
 };
@@ -116,7 +116,7 @@ TEST(Features, AMaskLeavesTheBorderAndItsHistogram) {
 }
 
 TEST(Table, ALargeOneLiesInAFileWithoutAName) {
-  const Scratch folder;
+  const TemporaryFolder folder;
   const std::shared_ptr<uint8_t> table = allocate_table(1 << 20, folder / "scratch", 1000);
   std::fill_n(table.get(), 1 << 20, 7);
   EXPECT_EQ(std::count(table.get(), table.get() + (1 << 20), 7), 1 << 20);

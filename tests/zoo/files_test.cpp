@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "base/digest.h"
+#include "base/temporary_folder.h"
 #include "tests/base/refusal.h"
-#include "tests/base/scratch.h"
 #include "trainer/model/builder.h"
 #include "trainer/model/fit_result.h"
 #include "trainer/model/model_file.h"
@@ -32,7 +32,7 @@ ModelFile tiny_model() {
 }
 
 TEST(Files, AModelTakesInItsSharedWeights) {
-  const Scratch folder;
+  const TemporaryFolder folder;
   ModelFile model = tiny_model();
   model.shared = {{"../shared", "a b."}};
   write_model(folder / "m/model", model);
@@ -47,7 +47,7 @@ TEST(Files, AModelTakesInItsSharedWeights) {
 }
 
 TEST(Files, AnIncompleteNewerOrForeignModelIsRefused) {
-  const Scratch folder;
+  const TemporaryFolder folder;
   const fs::path path = folder / "model";
   write_model(path, tiny_model());
   EXPECT_THAT([&] { read_model(path); }, is_refused("lacks the tensor 'a b.conv.weight'"));
@@ -58,7 +58,7 @@ TEST(Files, AnIncompleteNewerOrForeignModelIsRefused) {
 }
 
 TEST(Files, WorkComesBackAsItWasWritten) {
-  const Scratch folder;
+  const TemporaryFolder folder;
   Job job{.name = "é \"x\"",
           .run = "a b",
           .labels = {0, 1},
@@ -77,7 +77,7 @@ TEST(Files, WorkComesBackAsItWasWritten) {
 }
 
 TEST(Files, AResultKeepsOrderAndEveryNumber) {
-  const Scratch folder;
+  const TemporaryFolder folder;
   const Job job{.run = folder / "run"};
   const Fit fit{.key = "abc"};
   EXPECT_FALSE(is_finished(job, fit) || read_result(job, fit));

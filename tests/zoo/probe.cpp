@@ -17,9 +17,9 @@
 #include "base/random.h"
 #include "trainer/classical/classical.h"
 #include "trainer/hub/hub.h"
-#include "trainer/model/array_formats.h"
 #include "trainer/model/json.h"
 #include "trainer/model/state_dict.h"
+#include "trainer/tensors/array_formats.h"
 
 namespace consilium::trainer {
 namespace {

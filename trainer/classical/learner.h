@@ -6,7 +6,7 @@
 
 #include "base/random.h"
 #include "trainer/classical/classical.h"
-#include "trainer/model/arrays.h"
+#include "trainer/tensors/arrays.h"
 
 // What each kind of classical model offers. The table in classical.cpp lists them.
 namespace consilium::trainer {

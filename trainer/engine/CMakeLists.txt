@@ -1,7 +1,7 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 consilium_library(engine
-  PUBLIC consilium_model consilium_cluster_mpi consilium_torch
+  PUBLIC consilium_plan consilium_cluster_mpi consilium_torch
   PRIVATE consilium_kernels OpenMP::OpenMP_CXX)
 target_compile_options(consilium_engine PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-Wno-psabi>)
 if(CONSILIUM_CUDA)

@@ -12,7 +12,7 @@
 #include "cluster/cores.h"
 #include "trainer/cuda/cuda.h"
 #include "trainer/engine/host_memory.h"
-#include "trainer/model/processor.h"
+#include "trainer/plan/processor.h"
 
 namespace consilium::trainer {
 

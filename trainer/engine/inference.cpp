@@ -42,7 +42,6 @@ int inference_batch(const Graph& graph, const Device& device) {
   int64_t largest = 1;
   for (const Node& node : graph.nodes) largest = std::max(largest, node.shape.size());
   // A CPU is fastest while a layer's output stays in its cache. A GPU needs enough to fill it.
-
   const int64_t values = device.place.is_cuda() ? 1 << 27 : at::get_num_threads() << 22;
   return std::bit_floor<uint64_t>(
       std::clamp<int64_t>(values / largest, 1, device.place.is_cuda() ? 256 : 16));

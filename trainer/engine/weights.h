@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/random.h"
-#include "trainer/model/arrays.h"
 #include "trainer/model/graph.h"
+#include "trainer/tensors/arrays.h"
 
 namespace consilium::trainer {
 

@@ -20,19 +20,17 @@ CONSILIUM_KERNEL void each_pack(int columns, Body&& body) {
   for (; column < columns; ++column) body(column, Lanes<1>());
 }
 
-// The kernel comes by value so that the compiler knows that no store changes it.
+// NOLINTBEGIN(performance-unnecessary-value-param): the compiler then knows that no store changes the kernel.
 template <class T, class Kernel>
-__attribute__((flatten, noinline)) void map_typed(const Kernel kernel, int columns, int begin,
-                                                  int end) {  // NOLINT(performance-unnecessary-value-param)
+__attribute__((flatten, noinline)) void map_typed(const Kernel kernel, int columns, int begin, int end) {
   for (int row = begin; row < end; ++row) {
     each_pack(columns, [&](int column, auto lanes) { kernel.template at<T, lanes()>(row, column); });
   }
 }
 
 template <class T, class Kernel>
-__attribute__((flatten, noinline)) void sum_typed(
-    const Kernel kernel, int columns, int begin, int end,
-    float* sums) {  // NOLINT(performance-unnecessary-value-param)
+__attribute__((flatten, noinline)) void sum_typed(const Kernel kernel, int columns, int begin, int end,
+                                                  float* sums) {
   constexpr int rows_in_registers = 4;
   for (int block = begin; block < end; block += rows_in_registers) {
     each_pack(columns, [&](int column, auto lanes) {
@@ -46,6 +44,7 @@ __attribute__((flatten, noinline)) void sum_typed(
     });
   }
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace
 

@@ -1,1 +1,1 @@
-consilium_library(model SOURCES *.cpp ../zoo/*.cpp PUBLIC consilium_base consilium_cluster)
+consilium_library(model SOURCES *.cpp ../zoo/*.cpp PUBLIC consilium_tensors)

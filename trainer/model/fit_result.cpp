@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/digest.h"
-#include "trainer/model/arrays.h"
 #include "trainer/model/record.h"
+#include "trainer/tensors/arrays.h"
 
 // A result is a safetensors file, so that its numbers come back to the bit, also those that JSON lacks.
 namespace consilium::trainer {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "trainer/model/arrays.h"
 #include "trainer/model/job.h"
+#include "trainer/tensors/arrays.h"
 
 namespace consilium::trainer {
 

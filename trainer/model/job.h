@@ -45,8 +45,8 @@ struct Recipe {
   int batch = 32;
   std::string optimizer = "adam";  ///< "adam", "adamw", "adamax" or "sgd", as PyTorch defines them.
   float lr = 1e-3F, weight_decay = 0, momentum = 0.9F;
-  std::string schedule =
-      "constant";              ///< Or "cosine", which starts again `cycles` times, at epoch boundaries.
+  /// Or "cosine", which starts again `cycles` times, at epoch boundaries.
+  std::string schedule = "constant";
   int cycles = 1;              ///< Cycle c ends after epoch (c + 1) * epochs / cycles of the phase.
   float lr_decay = 1;          ///< A further factor for each epoch.
   float focal_gamma = 0;       ///< 0 is cross-entropy.

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "trainer/model/arrays.h"
 #include "trainer/model/network.h"
+#include "trainer/tensors/arrays.h"
 
 namespace consilium::trainer {
 

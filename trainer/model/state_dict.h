@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "trainer/model/arrays.h"
 #include "trainer/model/graph.h"
+#include "trainer/tensors/arrays.h"
 
 namespace consilium::trainer {
 

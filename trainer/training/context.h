@@ -4,8 +4,8 @@
 
 #include "cluster/world.h"
 #include "trainer/engine/device.h"
-#include "trainer/model/cohorts.h"
 #include "trainer/model/fronts.h"
+#include "trainer/plan/cohorts.h"
 
 namespace consilium::trainer {
 

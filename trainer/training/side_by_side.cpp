@@ -14,6 +14,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+/// Beside the training on a GPU, which leaves the host idle. On a CPU, when the result is first awaited.
+std::shared_future<void> start_saving_frozen(const Context& context, const std::vector<int>& fits) {
+  const auto when = context.device.place.is_cuda() ? std::launch::async : std::launch::deferred;
+  return std::async(when, [&context, fits] {
+    for (const int fit : fits) save_frozen(context, fit);
+  });
+}
+
 class Session {
  public:
   Session(const Context& context, const std::vector<int>& fits, Replicas* replicas,
@@ -22,13 +30,7 @@ class Session {
         count_(fits.size()),
         progress_(std::move(progress)),
         supplies_(context, fits, [this] { tick(); }) {
-    if (context.leads()) {
-      frozen_saved_ =
-          std::async(context.device.place.is_cuda() ? std::launch::async : std::launch::deferred, [&context,
-                                                                                                   fits] {
-            for (const int fit : fits) save_frozen(context, fit);
-          }).share();
-    }
+    if (context.leads()) frozen_saved_ = start_saving_frozen(context, fits);
     for (const int fit : fits) {
       trainees_.emplace_back(context, fit, replicas);
       progress_(0);

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "base/digest.h"
-#include "trainer/model/processor.h"
+#include "trainer/plan/processor.h"
 #include "trainer/training/task.h"
 #include "trainer/worker/subcommands.h"
 

@@ -1,4 +1,4 @@
-#include "trainer/model/processor.h"
+#include "trainer/plan/processor.h"
 
 #include <unistd.h>
 
@@ -21,10 +21,12 @@ int64_t machine_memory() {
   int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (fs::path group = line.substr(4);; group = group.parent_path()) {
-      int64_t limit = 0;
-      if (std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> limit) bytes = std::min(bytes, limit);
+    const bool is_v1 = line.find(":memory:/") != std::string::npos;
+    if (!is_v1 && !line.starts_with("0::/")) continue;
+    const fs::path root = is_v1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup";
+    for (fs::path group = line.substr(line.find('/') + 1);; group = group.parent_path()) {
+      std::ifstream file(root / group / (is_v1 ? "memory.limit_in_bytes" : "memory.max"));
+      if (int64_t limit = 0; file >> limit) bytes = std::min(bytes, limit);
       if (group.empty()) break;
     }
   }

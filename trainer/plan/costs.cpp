@@ -1,4 +1,4 @@
-#include "trainer/model/costs.h"
+#include "trainer/plan/costs.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "trainer/model/pickle.h"
+#include "trainer/tensors/pickle.h"
 
 #include <cstring>
 #include <unordered_map>

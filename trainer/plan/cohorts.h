@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cluster/schedule.h"
-#include "trainer/model/costs.h"
 #include "trainer/model/job.h"
+#include "trainer/plan/costs.h"
 
 namespace consilium::trainer {
 

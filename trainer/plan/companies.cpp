@@ -1,4 +1,4 @@
-#include "trainer/model/companies.h"
+#include "trainer/plan/companies.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,11 +1,11 @@
-#include "trainer/model/cohorts.h"
+#include "trainer/plan/cohorts.h"
 
 #include <algorithm>
 #include <format>
 #include <set>
 
-#include "trainer/model/companies.h"
 #include "trainer/model/fit_result.h"
+#include "trainer/plan/companies.h"
 
 namespace consilium::trainer {
 namespace {

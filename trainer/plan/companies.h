@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "trainer/model/costs.h"
+#include "trainer/plan/costs.h"
 
 namespace consilium::trainer {
 

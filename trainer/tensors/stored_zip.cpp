@@ -1,6 +1,6 @@
-#include "trainer/model/stored_zip.h"
+#include "trainer/tensors/stored_zip.h"
 
-#include "trainer/model/array_formats.h"
+#include "trainer/tensors/array_formats.h"
 
 // Offsets are those of PKWARE's APPNOTE.TXT, section 4.3.
 namespace consilium::trainer {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "trainer/model/array_formats.h"
+#include "trainer/tensors/array_formats.h"
 
 namespace consilium::trainer {
 

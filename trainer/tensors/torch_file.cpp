@@ -3,8 +3,8 @@
 #include <optional>
 #include <set>
 
-#include "trainer/model/pickle.h"
-#include "trainer/model/stored_zip.h"
+#include "trainer/tensors/pickle.h"
+#include "trainer/tensors/stored_zip.h"
 
 namespace consilium::trainer {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/digest.h"
-#include "trainer/model/array_formats.h"
+#include "trainer/tensors/array_formats.h"
 
 namespace consilium::trainer {
 namespace {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "trainer/model/arrays.h"
+#include "trainer/tensors/arrays.h"
 
 // What the readers behind read_arrays() have in common.
 namespace consilium::trainer {

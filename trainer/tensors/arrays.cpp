@@ -1,7 +1,7 @@
-#include "trainer/model/arrays.h"
+#include "trainer/tensors/arrays.h"
 
 #include "base/error.h"
-#include "trainer/model/array_formats.h"
+#include "trainer/tensors/array_formats.h"
 
 namespace consilium::trainer {
 

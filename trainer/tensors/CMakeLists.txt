@@ -1,0 +1,1 @@
+consilium_library(tensors PUBLIC consilium_base)
