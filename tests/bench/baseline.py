@@ -130,8 +130,8 @@ class Learner:
             self.compile(frozen is not None)
 
     def compile(self, has_front: bool) -> None:
-        # On a GPU this also makes a trained part score with the weights of its warm-up. Its accuracy then means
-        # nothing, but its time is the shortest that compiling can give.
+        # On a GPU this also makes a trained part score with the weights of its warm-up. Its accuracy then
+        # means nothing, but its time is the shortest that compiling can give.
         torch._inductor.config.freezing = True
         torch._dynamo.config.recompile_limit = 64
         on_gpu = self.options.device == "cuda"
