@@ -26,8 +26,10 @@ NAMES = [
     "densenet121",
     "densenet169",
     "densenet201",
+    "legacy_xception",
+    "inception_resnet_v2",
+    "nasnetalarge",
 ]
-NAMES += ["legacy_xception", "inception_resnet_v2", "nasnetalarge"]
 #: Height, width and batch.
 SHAPES = {"cpu": [(112, 144, 12), (192, 192, 6)], "cuda": [(112, 144, 48), (256, 256, 24)]}
 
