@@ -165,6 +165,18 @@ def test_a_job_outlives_its_killed_starter_and_checkpoints_when_cancelled(slurm,
     assert events(tmp_path)[-1]["outcome"] == "stopped"
 
 
+def cards_taken(slurm, folder, launcher, options, gpus, before=""):
+    """The node and the card of each worker, in a job on two nodes that has `gpus` in all."""
+    run, log = folder / "run", folder / "log"
+    command = shlex.join(map(str, jobs.toy_command(run, [{"does": "tell card", "width": gpus}], 0)))
+    words = [*options.split(), f"--output={log}", f"--wrap=CONSILIUM_LAUNCHER={launcher} {before} {command}"]
+    job = slurm.call("sbatch", "--parsable", "--nodes=2", *words).stdout.strip()
+    wait_until(lambda: slurm.state_of(job) in ("COMPLETED", "FAILED"), pause=0.2)
+    assert slurm.state_of(job) == "COMPLETED", log.read_text()
+    assert events(run, "start")[0]["workers"] == gpus
+    return [(event["node"], event["card"]) for event in events(run, "card")]
+
+
 @pytest.mark.slow
 @pytest.mark.slurm
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
@@ -185,13 +197,26 @@ def test_a_job_outlives_its_killed_starter_and_checkpoints_when_cancelled(slurm,
     ],
 )
 def test_every_gpu_gets_one_worker(slurm, tmp_path, launcher, options, gpus):
-    run, log = tmp_path / "run", tmp_path / "log"
-    command = shlex.join(map(str, jobs.toy_command(run, [{"does": "tell card", "width": gpus}], 0)))
-    words = [*options.split(), f"--output={log}", f"--wrap=CONSILIUM_LAUNCHER={launcher} {command}"]
-    job = slurm.call("sbatch", "--parsable", "--nodes=2", *words).stdout.strip()
-    assert slurm.end_of(job) == ("COMPLETED", 0), log.read_text()
-    assert events(run, "start")[0]["workers"] == gpus
-    assert len({(event["node"], event["card"]) for event in events(run, "card")}) == gpus
+    assert len(set(cards_taken(slurm, tmp_path, launcher, options, gpus))) == gpus
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+@pytest.mark.parametrize("options", ["--gpus=3", "--gpus=3 --ntasks=3", "--gpus-per-task=1 --ntasks=3"])
+def test_the_first_node_may_have_fewer_gpus(slurm, tmp_path, launcher, options):
+    other = slurm.call("sbatch", "--parsable", "--gpus=1", "--output=/dev/null", "--wrap=sleep 600").stdout
+    wait_until(lambda: slurm.state_of(other.strip()) == "RUNNING", pause=0.2)
+    cards = cards_taken(slurm, tmp_path, launcher, options, 3)
+    assert [card for _, card in sorted(cards)] == ["1", "0", "1"]
+
+
+@pytest.mark.slow
+@pytest.mark.slurm
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_a_shell_that_srun_opened_gets_every_gpu_too(slurm, tmp_path, launcher):
+    cards = cards_taken(slurm, tmp_path, launcher, "--gpus-per-node=2", 4, "srun --nodes=1 --ntasks=1")
+    assert len(set(cards)) == 4
 
 
 @pytest.mark.slow
