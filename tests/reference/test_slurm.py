@@ -74,6 +74,7 @@ def slurm(configuration):
         return state_of(job), int(show(job)["Restarts"])
 
     yield SimpleNamespace(
+        nodes=call("sinfo", "--Node", "--partition=test", "--noheader", "--format=%N").stdout.split(),
         call=call,
         workers=workers,
         submit=submit,
@@ -83,6 +84,7 @@ def slurm(configuration):
         end_of=end_of,
     )
     call("scancel", "--partition=test")
+    wait_until(lambda: not call("squeue", "--noheader").stdout, pause=0.1)
 
 
 def test_a_dry_run_prints_the_script_and_changes_nothing(study, tmp_path):
@@ -205,8 +207,9 @@ def test_every_gpu_gets_one_worker(slurm, tmp_path, launcher, options, gpus):
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
 @pytest.mark.parametrize("options", ["--gpus=3", "--gpus=3 --ntasks=3", "--gpus-per-task=1 --ntasks=3"])
 def test_the_first_node_may_have_fewer_gpus(slurm, tmp_path, launcher, options):
-    other = slurm.call("sbatch", "--parsable", "--gpus=1", "--output=/dev/null", "--wrap=sleep 600").stdout
-    wait_until(lambda: slurm.state_of(other.strip()) == "RUNNING", pause=0.2)
+    words = f"--nodelist={slurm.nodes[0]}", "--gpus=1", "--output=/dev/null", "--wrap=sleep 600"
+    other = slurm.call("sbatch", "--parsable", *words).stdout.strip()
+    wait_until(lambda: slurm.state_of(other) == "RUNNING", pause=0.2)
     cards = cards_taken(slurm, tmp_path, launcher, options, 3)
     assert [card for _, card in sorted(cards)] == ["1", "0", "1"]
 
@@ -225,7 +228,7 @@ def test_a_shell_that_srun_opened_gets_every_gpu_too(slurm, tmp_path, launcher):
 def test_a_job_whose_node_dies_is_requeued(slurm, configuration, study, undisturbed, tmp_path, launcher):
     job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--launcher", launcher)
     slurm.await_epoch(job, tmp_path)
-    node = slurm.call("sinfo", "--Node", "--noheader", "--format=%N").stdout.split()[-1]
+    node = slurm.nodes[1]
     on_node = [process for process in slurm.processes() if process.environ().get("SLURMD_NODENAME") == node]
     steps = [parent for process in on_node for parent in process.parents() if parent.name() == "slurmstepd"]
     jobs.kill([psutil.Process(int(configuration.with_name(f"{node}.pid").read_text())), *steps, *on_node])
