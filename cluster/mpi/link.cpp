@@ -48,6 +48,7 @@ Message Link::next_order() {
 void Link::serve() {
   for (std::deque<Message> outgoing;; outgoing = wait_for_outgoing()) {
     const double now = clock_.now();
+    if (!outgoing.empty()) stirred_ = now;
     add_reports(outgoing, now);
     for (const Message& message : outgoing)
       coordinator_ ? coordinator_->receive(0, message, now) : mailbox_.post(0, encode(message));
@@ -60,8 +61,10 @@ void Link::serve() {
 std::deque<Message> Link::wait_for_outgoing() {
   // MPI has no call that sleeps until a message comes. A busy worker expects none but a stop.
   const bool attentive = size_ > 1 && (coordinator_ || activity_.task < 0);
+  // Short tasks follow each other closely. After a long one, some milliseconds more count for nothing.
+  const auto pause = clock_.now() - stirred_ < 0.5 ? 4ms : 16ms;
   std::unique_lock lock(mutex_);
-  sent_.wait_for(lock, attentive ? 4ms : 50ms, [&] { return !outgoing_.empty(); });
+  sent_.wait_for(lock, attentive ? pause : 50ms, [&] { return !outgoing_.empty(); });
   return std::exchange(outgoing_, {});
 }
 
@@ -82,6 +85,7 @@ void Link::collect(double now) {
   while (const auto letter = mailbox_.poll()) {
     const Message message = decode(letter->bytes);
     if (message.kind == Kind::exit) ++farewells_;
+    if (message.kind != Kind::pulse) stirred_ = now;
     coordinator_ ? coordinator_->receive(letter->rank, message, now) : obey(message);
   }
 }

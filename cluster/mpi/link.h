@@ -45,6 +45,7 @@ class Link {
   Mailbox mailbox_;
   AwakeClock clock_;
   double pulsed_ = 0;
+  double stirred_ = 0;  ///< When a message other than a pulse last passed.
   bool stop_known_ = false;
   int farewells_ = 0;
   std::optional<Message> exit_;

@@ -12,7 +12,7 @@
 namespace consilium::cluster {
 namespace {
 
-constexpr double spin_seconds = 200e-6, longest_sleep = 4e-3;
+constexpr double spin_seconds = 200e-6, longest_sleep = 16e-3;
 
 int checked_count(size_t count) {
   if (count > std::numeric_limits<int>::max()) throw std::length_error("an MPI message is above 2 GiB");
