@@ -22,7 +22,7 @@ void refuse_overwriting(const fs::path& source, const fs::path& folder) {
   for (const fs::path& file : result_files(folder))
     if (is_run || fs::equivalent(source, folder, absent) || fs::equivalent(source, file, absent) ||
         (!is_ours && fs::exists(file)))
-      throw InputError("the results would replace " + file.string() + "; give another folder with -o");
+      throw would_replace(file);
 }
 
 void check_model(const Saved& saved, const std::string& name) {

@@ -105,4 +105,8 @@ std::vector<fs::path> result_files(const fs::path& folder) {
   return files;
 }
 
+InputError would_replace(const fs::path& file) {
+  return InputError("the results would replace " + file.string() + "; give another folder with -o");
+}
+
 }  // namespace consilium::report

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "ensemble/fitted.h"
 #include "report/extras.h"
 
@@ -33,5 +34,8 @@ std::string publish_as_fitted(const ensemble::Predictions& predictions, const en
 
 /// The files that the functions above may replace or remove, predictions.csv first.
 std::vector<std::filesystem::path> result_files(const std::filesystem::path& folder);
+
+/// The error for one of those that must be kept.
+InputError would_replace(const std::filesystem::path& file);
 
 }  // namespace consilium::report

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/temporary_folder.h"
 #include "launcher/launch/worker_program.h"
+#include "launcher/run/run_folder.h"
 #include "launcher/run/study_job.h"
 
 namespace consilium::launcher {
@@ -17,7 +18,7 @@ fs::path png_path(const fs::path& folder, const data::Sample& sample) {
 }
 
 void check_output(const data::Store& store, const fs::path& folder) {
-  if (fs::exists(folder) && !fs::is_directory(folder)) throw InputError(folder.string() + " is not a folder");
+  check_output_folder(folder);
   // A later run on that folder would take the pictures for further images.
   if (std::ranges::all_of(store.samples(),
                           [&](const auto& sample) { return fs::exists(folder / sample.id); }))

@@ -27,6 +27,10 @@ bool holds_run(const fs::path& folder) {
   return fs::exists(folder / run_marker) || fs::exists(folder / manifest_file);
 }
 
+void check_output_folder(const fs::path& folder) {
+  if (fs::exists(folder) && !fs::is_directory(folder)) throw InputError(folder.string() + " is not a folder");
+}
+
 void check_run_folder(const fs::path& folder) {
   if (!fs::exists(folder) || fs::exists(folder / run_marker)) return;
   if (!fs::is_directory(folder)) throw InputError(folder.string() + " is a file; -o takes a folder");

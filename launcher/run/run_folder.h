@@ -13,6 +13,9 @@ inline constexpr const char* run_marker = ".consilium-run";
 /// Whether the folder is a run, finished or not, or a bundle.
 bool holds_run(const fs::path& folder);
 
+/// For the -o of a command that fills a folder: a file in its place is an InputError.
+void check_output_folder(const fs::path& folder);
+
 /// A folder that holds other things and is no run folder is an InputError.
 void check_run_folder(const fs::path& folder);
 

@@ -22,7 +22,7 @@ constexpr const char* left_out_file = "left-out.csv";
 std::string left_out_header() { return spreadsheet_row({"id", "reason", "detail"}); }
 
 void check_output(const fs::path& folder) {
-  if (fs::exists(folder) && !fs::is_directory(folder)) throw InputError(folder.string() + " is not a folder");
+  check_output_folder(folder);
   if (holds_run(folder) || fs::exists(folder / ensemble::fitted_file))
     throw InputError(folder.string() +
                      " holds a run's own results, which would be lost; name another folder with -o");
@@ -32,8 +32,7 @@ void check_output(const fs::path& folder) {
   std::vector<fs::path> files = report::result_files(folder);
   files.push_back(mark);
   for (const fs::path& file : files) {
-    if (fs::exists(file))
-      throw InputError("the results would replace " + file.string() + "; give another folder with -o");
+    if (fs::exists(file)) throw report::would_replace(file);
   }
 }
 

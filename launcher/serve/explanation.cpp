@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "data/decode.h"
 #include "data/spelling.h"
+#include "launcher/run/run_folder.h"
 #include "launcher/serve/batches.h"
 #include "launcher/serve/overlay.h"
 #include "trainer/classical/classical.h"
@@ -75,8 +76,7 @@ Pictures pictures_of(const data::ImageFile& file, const ExplainOptions& options)
 }
 
 void check_output(const ImageFiles& images, const ExplainOptions& options) {
-  if (fs::exists(options.output) && !fs::is_directory(options.output))
-    throw InputError(options.output + " is not a folder");
+  check_output_folder(options.output);
   std::vector<fs::path> outputs;
   for (size_t item = 0; item < images.size(); ++item) {
     const Pictures pictures = pictures_of(images[item], options);
