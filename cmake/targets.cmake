@@ -32,6 +32,12 @@ function(consilium_library name)
   target_link_libraries(consilium_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# consilium_vectorised(FILE...)
+# For loops that are written for the compiler's vectoriser, which -O2 holds back.
+function(consilium_vectorised)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>")
+endfunction()
+
 # consilium_test(NAME [SOURCES glob...] LIBRARIES library... [LABEL label])
 # Makes the GoogleTest program NAME_test. Without SOURCES it takes the current folder's *_test.cpp.
 function(consilium_test name)

@@ -1,4 +1,3 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 
-# Of data/ it uses only the spelling of cells and columns, so that all tables are read alike.
-consilium_library(ensemble PUBLIC consilium_base PRIVATE Boost::headers consilium_data)
+consilium_library(ensemble PUBLIC consilium_statistics PRIVATE Boost::headers consilium_text)

@@ -4,43 +4,43 @@
 #include <string>
 #include <vector>
 
-#include "ensemble/bootstrap.h"
 #include "ensemble/fitted.h"
-#include "ensemble/significance.h"
-#include "ensemble/subgroups.h"
+#include "statistics/bootstrap.h"
+#include "statistics/significance.h"
+#include "statistics/subgroups.h"
 
 namespace consilium::ensemble {
 
 struct ModelResult {
-  Estimate test;
-  double validation_accuracy = undefined;
+  statistics::Estimate test;
+  double validation_accuracy = statistics::undefined;
   /// Test images by label and prediction. An image that n folds score counts 1 / n in each.
   std::vector<double> confusion;
   /// Means over the folds after temperature scaling. Only log loss, Brier score and calibration error count.
-  Metrics calibrated;
+  statistics::Metrics calibrated;
   /// Of the two-class decision at the fitted thresholds, in which class 1 is the positive one.
-  std::optional<Estimate> operating_point;
+  std::optional<statistics::Estimate> operating_point;
 };
 
 struct Comparison {
   std::string model;
-  std::vector<Difference> differences;  ///< Accuracy first.
-  TTest t_test;                         ///< On each test image's probability of its true class.
+  std::vector<statistics::Difference> differences;  ///< Accuracy first.
+  statistics::TTest t_test;                         ///< On each test image's probability of its true class.
 };
 
 /// How the means over folds vary between models that differ only by their seed.
 struct SeedSpread {
   std::string name;
   std::vector<std::string> models;
-  Metrics mean, deviation;
+  statistics::Metrics mean, deviation;
 };
 
 /// The headline model on a subgroup's test rows, pooled over the folds.
 struct SubgroupResult {
   std::string column, value;
   int images = 0, patients = 0;
-  Estimate test;
-  std::optional<Estimate> operating_point;
+  statistics::Estimate test;
+  std::optional<statistics::Estimate> operating_point;
 };
 
 struct Analysis {
@@ -57,9 +57,10 @@ struct Analysis {
 
 /// Scores the test rows of the models, which must not all be auxiliary. It chooses nothing: `fitted` has a
 /// calibration for each of these models and folds.
-Analysis analyse(const Predictions& predictions, const Fitted& fitted);
+Analysis analyse(const statistics::Predictions& predictions, const Fitted& fitted);
 
 /// A model's test rows of all folds, one fold after another.
-Rows pooled_test_rows(const Predictions& predictions, const Model& model);
+statistics::ScoredRows pooled_test_rows(const statistics::Predictions& predictions,
+                                        const statistics::Model& model);
 
 }  // namespace consilium::ensemble

@@ -1,13 +1,12 @@
 #include "ensemble/combiner.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace consilium::ensemble {
 namespace {
 
-Probabilities weighted_sum(std::span<const double> weights, const MemberRows& members) {
-  Probabilities sum;
+statistics::Probabilities weighted_sum(std::span<const double> weights, const MemberRows& members) {
+  statistics::Probabilities sum;
   for (size_t m = 0; m < members.size(); ++m) {
     if (weights[m] == 0) continue;
     sum.resize(members[m]->size());
@@ -16,51 +15,40 @@ Probabilities weighted_sum(std::span<const double> weights, const MemberRows& me
   return sum;
 }
 
-Probabilities vote(const MemberRows& members, int classes) {
+statistics::Probabilities vote(const MemberRows& members, int classes) {
   const double count = members.size();
-  Probabilities shares = weighted_sum(std::vector(members.size(), 1 / count), members);
-  for (const Probabilities* member : members)
+  statistics::Probabilities shares = weighted_sum(std::vector(members.size(), 1 / count), members);
+  for (const statistics::Probabilities* member : members)
     for (size_t row = 0; row < shares.size() / classes; ++row)
-      shares[row * classes + top_class(*member, row, classes)] += 1;
+      shares[row * classes + statistics::top_class(*member, row, classes)] += 1;
   for (double& share : shares) share /= count + 1;
   return shares;
 }
 
-Probabilities stack(const Combiner& combiner, const MemberRows& members, int classes) {
-  Probabilities logits(members.front()->size());
+statistics::Probabilities stack(const Combiner& combiner, const MemberRows& members, int classes) {
+  statistics::Probabilities logits(members.front()->size());
   for (size_t start = 0; start < logits.size(); start += classes) {
     const double* weight = combiner.weights.data();
     for (int k = 0; k < classes; ++k) {
       double logit = combiner.bias[k];
-      for (const Probabilities* member : members)
+      for (const statistics::Probabilities* member : members)
         for (int j = 0; j < classes; ++j) logit += *weight++ * (*member)[start + j];
       logits[start + k] = logit;
     }
-    softmax(std::span(logits).subspan(start, classes));
+    statistics::softmax(std::span(logits).subspan(start, classes));
   }
   return logits;
 }
 
 }  // namespace
 
-Probabilities combine(const Combiner& combiner, const MemberRows& members, int classes) {
+statistics::Probabilities combine(const Combiner& combiner, const MemberRows& members, int classes) {
   if (combiner.rule == Rule::vote) return vote(members, classes);
   if (combiner.rule == Rule::stack) return stack(combiner, members, classes);
-  Probabilities sum = weighted_sum(combiner.weights, members);
+  statistics::Probabilities sum = weighted_sum(combiner.weights, members);
   // Weights add up to 1 only to rounding.
   for (double& probability : sum) probability = std::min(probability, 1.0);
   return sum;
-}
-
-void softmax(std::span<double> logits) {
-  const double top = std::ranges::max(logits);
-  for (double& logit : logits) logit = std::exp(logit - top);
-  normalise(logits);
-}
-
-void normalise(std::span<double> values) {
-  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
-  for (double& value : values) value /= sum;
 }
 
 }  // namespace consilium::ensemble

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ensemble/predictions.h"
+#include "statistics/predictions.h"
 
 namespace consilium::ensemble {
 
@@ -26,12 +26,8 @@ struct Combiner {
 };
 
 /// One entry for each member, with the same rows. One that is not used may be null.
-using MemberRows = std::vector<const Probabilities*>;
+using MemberRows = std::vector<const statistics::Probabilities*>;
 
-Probabilities combine(const Combiner& combiner, const MemberRows& members, int classes);
-
-void softmax(std::span<double> logits);
-/// Scales values to add up to 1.
-void normalise(std::span<double> values);
+statistics::Probabilities combine(const Combiner& combiner, const MemberRows& members, int classes);
 
 }  // namespace consilium::ensemble

@@ -11,8 +11,8 @@
 namespace consilium::ensemble {
 namespace {
 
-void check_shapes(const Predictions& predictions) {
-  for (const Model& model : predictions.models) {
+void check_shapes(const statistics::Predictions& predictions) {
+  for (const statistics::Model& model : predictions.models) {
     const size_t width = predictions.width(model);
     bool whole = model.folds.size() == predictions.folds.size();
     for (size_t k = 0; whole && k < model.folds.size(); ++k)
@@ -33,21 +33,21 @@ void order_after_members(const EnsembleSpec& spec, const std::vector<EnsembleSpe
   ordered.push_back(&spec);
 }
 
-MemberRows rows_of(const Predictions& predictions, const std::vector<std::string>& members, size_t fold,
-                   Probabilities Scores::* split) {
+MemberRows rows_of(const statistics::Predictions& predictions, const std::vector<std::string>& members,
+                   size_t fold, statistics::Probabilities statistics::Scores::* split) {
   MemberRows rows;
   for (const auto& name : members) rows.push_back(&(predictions.find(name)->folds[fold].*split));
   return rows;
 }
 
-Validation validation_of(const Predictions& predictions, const std::vector<std::string>& members, size_t fold,
-                         Key key) {
-  return {rows_of(predictions, members, fold, &Scores::validation),
+Validation validation_of(const statistics::Predictions& predictions, const std::vector<std::string>& members,
+                         size_t fold, Key key) {
+  return {rows_of(predictions, members, fold, &statistics::Scores::validation),
           predictions.labels(predictions.folds[fold].validation),
           static_cast<int>(predictions.classes.size()), key.with(fold)};
 }
 
-const Method& usable_method(const Predictions& predictions, const FittedModel& ensemble) {
+const Method& usable_method(const statistics::Predictions& predictions, const FittedModel& ensemble) {
   const Method& method = method_named(ensemble.method);
   if (!method.needs_validation) return method;
   for (size_t fold = 0; fold < predictions.folds.size(); ++fold) {
@@ -62,28 +62,29 @@ const Method& usable_method(const Predictions& predictions, const FittedModel& e
   return method;
 }
 
-void add_ensemble(const EnsembleSpec& spec, Predictions& predictions, Fitted& fitted) {
+void add_ensemble(const EnsembleSpec& spec, statistics::Predictions& predictions, Fitted& fitted) {
   if (predictions.find(spec.name)) throw InputError("two models are named '" + spec.name + "'");
-  FittedModel ensemble{.name = spec.name, .role = Role::ensemble, .method = spec.method};
-  ensemble.members = spec.members.empty() ? predictions.names_with(Role::member) : spec.members;
+  FittedModel ensemble{.name = spec.name, .role = statistics::Role::ensemble, .method = spec.method};
+  ensemble.members = spec.members.empty() ? predictions.names_with(statistics::Role::member) : spec.members;
   Incomplete incomplete{spec.name};
   for (const auto& name : ensemble.members) {
-    const Model* member = predictions.find(name);
+    const statistics::Model* member = predictions.find(name);
     if (!member) incomplete.missing.push_back(name);
-    if (member && (member->role == Role::auxiliary || member->role == Role::control))
+    if (member && (member->role == statistics::Role::auxiliary || member->role == statistics::Role::control))
       throw InputError(std::format("ensemble '{}' cannot contain the {} model '{}'", spec.name,
-                                   role_name(member->role), name));
+                                   statistics::role_name(member->role), name));
   }
   if (!incomplete.missing.empty() || ensemble.members.empty()) return fitted.incomplete.push_back(incomplete);
 
   const Method& method = usable_method(predictions, ensemble);
   const Key key = Key(fitted.options.seed).with("ensemble").with(spec.name);
-  Model model{spec.name, Role::ensemble, std::vector<Scores>(fitted.folds)};
+  statistics::Model model{spec.name, statistics::Role::ensemble,
+                          std::vector<statistics::Scores>(fitted.folds)};
   ensemble.combiners.resize(fitted.folds);
   parallel_for(fitted.folds, [&](size_t fold) {
     const Validation validation = validation_of(predictions, ensemble.members, fold, key);
     const Combiner& combiner = ensemble.combiners[fold] = method.fit(validation);
-    const MemberRows test = rows_of(predictions, ensemble.members, fold, &Scores::test);
+    const MemberRows test = rows_of(predictions, ensemble.members, fold, &statistics::Scores::test);
     model.folds[fold] = {combine(combiner, validation.members, validation.classes),
                          combine(combiner, test, validation.classes)};
   });
@@ -91,16 +92,17 @@ void add_ensemble(const EnsembleSpec& spec, Predictions& predictions, Fitted& fi
   fitted.models.push_back(std::move(ensemble));
 }
 
-std::vector<Calibration> calibrate(const Predictions& predictions, const Model& model,
-                                   const Options& options) {
+std::vector<statistics::Calibration> calibrate(const statistics::Predictions& predictions,
+                                               const statistics::Model& model, const Options& options) {
   const int classes = predictions.width(model), positive = positive_class(options, predictions.classes);
-  std::vector<Calibration> calibrations;
+  std::vector<statistics::Calibration> calibrations;
   for (size_t fold = 0; fold < predictions.folds.size(); ++fold) {
-    const Probabilities& rows = model.folds[fold].validation;
+    const statistics::Probabilities& rows = model.folds[fold].validation;
     const std::vector<int> labels = predictions.labels(predictions.folds[fold].validation, model.target);
-    Calibration& calibration = calibrations.emplace_back(Calibration{fit_temperature(rows, labels, classes)});
-    if (positive >= 0 && model.role != Role::auxiliary)
-      calibration.threshold = fit_threshold(rows, labels, classes, positive, options.specificity);
+    statistics::Calibration& calibration = calibrations.emplace_back(
+        statistics::Calibration{statistics::fit_temperature(rows, labels, classes)});
+    if (positive >= 0 && model.role != statistics::Role::auxiliary)
+      calibration.threshold = statistics::fit_threshold(rows, labels, classes, positive, options.specificity);
   }
   return calibrations;
 }
@@ -110,10 +112,10 @@ void check_fold(const Fitted& fitted, int fold) {
     throw InputError(std::format("there is no fold {}; the folds are 0 to {}", fold, fitted.folds - 1));
 }
 
-Probabilities apply_in_fold(const Fitted& fitted, const FittedModel& model, int fold,
-                            const MemberSource& source) {
-  if (model.role != Role::ensemble) return source(model.name, fold);
-  std::vector<Probabilities> held(model.members.size());
+statistics::Probabilities apply_in_fold(const Fitted& fitted, const FittedModel& model, int fold,
+                                        const MemberSource& source) {
+  if (model.role != statistics::Role::ensemble) return source(model.name, fold);
+  std::vector<statistics::Probabilities> held(model.members.size());
   MemberRows rows;
   for (size_t m = 0; m < held.size(); ++m) {
     if (model.combiners[fold].uses(m))
@@ -143,13 +145,14 @@ std::string describe(const Incomplete& incomplete) {
                      missing.empty() ? "any member" : missing);
 }
 
-Fitted fit(Predictions& predictions, const std::vector<EnsembleSpec>& specs, const Options& options) {
+Fitted fit(statistics::Predictions& predictions, const std::vector<EnsembleSpec>& specs,
+           const Options& options) {
   check(options, predictions.classes, predictions.columns);
   check_shapes(predictions);
   Fitted fitted{predictions.classes, static_cast<int>(predictions.folds.size()), options, specs};
-  if (std::ranges::count(specs, final_name, &EnsembleSpec::name) == 0)
-    fitted.specs.push_back({std::string(final_name)});
-  for (const Model& model : predictions.models)
+  if (std::ranges::count(specs, statistics::final_name, &EnsembleSpec::name) == 0)
+    fitted.specs.push_back({std::string(statistics::final_name)});
+  for (const statistics::Model& model : predictions.models)
     fitted.models.push_back({model.name, model.role, model.repeats});
 
   std::vector<const EnsembleSpec*> ordered;
@@ -159,7 +162,7 @@ Fitted fit(Predictions& predictions, const std::vector<EnsembleSpec>& specs, con
   parallel_for(fitted.models.size(), [&](size_t m) {
     fitted.models[m].calibrations = calibrate(predictions, predictions.models[m], options);
   });
-  const auto members = predictions.names_with(Role::member);
+  const auto members = predictions.names_with(statistics::Role::member);
   if (predictions.has_validation() && !members.empty())
     for (int fold = 0; fold < fitted.folds; ++fold)
       fitted.best_members.push_back(members[best_member(validation_of(predictions, members, fold, Key()))]);
@@ -169,7 +172,7 @@ Fitted fit(Predictions& predictions, const std::vector<EnsembleSpec>& specs, con
 std::vector<std::string> needed_members(const Fitted& fitted, std::string_view model, int fold) {
   check_fold(fitted, fold);
   const FittedModel& found = fitted.model(model);
-  if (found.role != Role::ensemble) return {found.name};
+  if (found.role != statistics::Role::ensemble) return {found.name};
   std::set<std::string> needed;
   for (size_t m = 0; m < found.members.size(); ++m)
     if (found.combiners[fold].uses(m))
@@ -177,10 +180,10 @@ std::vector<std::string> needed_members(const Fitted& fitted, std::string_view m
   return {needed.begin(), needed.end()};
 }
 
-Probabilities apply(const Fitted& fitted, std::string_view model, std::optional<int> fold,
-                    const MemberSource& source) {
+statistics::Probabilities apply(const Fitted& fitted, std::string_view model, std::optional<int> fold,
+                                const MemberSource& source) {
   if (fold) check_fold(fitted, *fold);
-  Probabilities sum = apply_in_fold(fitted, fitted.model(model), fold.value_or(0), source);
+  statistics::Probabilities sum = apply_in_fold(fitted, fitted.model(model), fold.value_or(0), source);
   if (fold) return sum;
   for (int k = 1; k < fitted.folds; ++k)
     std::ranges::transform(sum, apply_in_fold(fitted, fitted.model(model), k, source), sum.begin(),
@@ -189,15 +192,15 @@ Probabilities apply(const Fitted& fitted, std::string_view model, std::optional<
   return sum;
 }
 
-Calibration calibration_of(const FittedModel& model, std::optional<int> fold) {
+statistics::Calibration calibration_of(const FittedModel& model, std::optional<int> fold) {
   if (fold) return model.calibrations.at(*fold);
   double logs = 0, thresholds = 0, with_threshold = 0;
-  for (const Calibration& calibration : model.calibrations) {
+  for (const statistics::Calibration& calibration : model.calibrations) {
     logs += std::log(calibration.temperature);
     thresholds += calibration.threshold.value_or(0);
     with_threshold += calibration.threshold ? 1 : 0;
   }
-  Calibration mean{std::exp(logs / model.calibrations.size())};
+  statistics::Calibration mean{std::exp(logs / model.calibrations.size())};
   if (with_threshold > 0) mean.threshold = thresholds / with_threshold;
   return mean;
 }

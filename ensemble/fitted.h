@@ -6,17 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "ensemble/calibration.h"
 #include "ensemble/combiner.h"
 #include "ensemble/options.h"
+#include "statistics/calibration.h"
 
 namespace consilium::ensemble {
 
 struct FittedModel {
   std::string name;
-  Role role = Role::member;
+  statistics::Role role = statistics::Role::member;
   std::string repeats;
-  std::vector<Calibration> calibrations;  ///< One for each fold.
+  std::vector<statistics::Calibration> calibrations;  ///< One for each fold.
   /// The rest is empty unless the model is an ensemble.
   std::string method;
   std::vector<std::string> members;
@@ -53,20 +53,21 @@ struct Fitted {
 
 /// Fits the ensembles, and `final` if no spec has that name, and appends them to `predictions.models`. Then
 /// fits every model's calibration. Each fold sees only its own validation rows.
-Fitted fit(Predictions& predictions, const std::vector<EnsembleSpec>& specs, const Options& options);
+Fitted fit(statistics::Predictions& predictions, const std::vector<EnsembleSpec>& specs,
+           const Options& options);
 
 /// The trained models that must be run to get `model` in a fold: itself, unless it is an ensemble.
 std::vector<std::string> needed_members(const Fitted& fitted, std::string_view model, int fold);
 
 /// Gives a needed member's probabilities in a fold.
-using MemberSource = std::function<Probabilities(const std::string& member, int fold)>;
+using MemberSource = std::function<statistics::Probabilities(const std::string& member, int fold)>;
 
 /// A model's probabilities for new images, in one fold or as the mean of all folds.
-Probabilities apply(const Fitted& fitted, std::string_view model, std::optional<int> fold,
-                    const MemberSource& source);
+statistics::Probabilities apply(const Fitted& fitted, std::string_view model, std::optional<int> fold,
+                                const MemberSource& source);
 
 /// One fold's calibration, or the folds' mean threshold and geometric mean temperature.
-Calibration calibration_of(const FittedModel& model, std::optional<int> fold);
+statistics::Calibration calibration_of(const FittedModel& model, std::optional<int> fold);
 
 /// Versioned JSON in a run folder or a bundle.
 inline constexpr std::string_view fitted_file = "fitted.json";

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "ensemble/fitted.h"
-#include "ensemble/role_json.h"
+#include "statistics/json.h"
 
 namespace consilium::ensemble {
 
@@ -13,16 +13,6 @@ using nlohmann::json;
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Rule,
                              {{Rule::weighted, "weighted"}, {Rule::vote, "vote"}, {Rule::stack, "stack"}})
-
-void to_json(json& out, const Calibration& calibration) {
-  out = {{"temperature", calibration.temperature}};
-  if (calibration.threshold) out["threshold"] = *calibration.threshold;
-}
-
-void from_json(const json& in, Calibration& calibration) {
-  calibration.temperature = in.at("temperature");
-  if (in.contains("threshold")) calibration.threshold = in["threshold"].get<double>();
-}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Combiner, rule, weights, bias)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnsembleSpec, name, members, method)
@@ -46,7 +36,8 @@ bool is_whole(const Fitted& fitted) {
   std::vector<std::string> earlier;
   for (const FittedModel& model : fitted.models) {
     if (model.calibrations.size() != fitted.folds) return false;
-    if (model.role == Role::ensemble && (model.members.empty() || model.combiners.size() != fitted.folds))
+    if (model.role == statistics::Role::ensemble &&
+        (model.members.empty() || model.combiners.size() != fitted.folds))
       return false;
     for (const auto& member : model.members)
       if (std::ranges::count(earlier, member) == 0) return false;

@@ -30,7 +30,7 @@ Combiner fit_greedy(const Validation& validation) {
       best.weights = picks;
     }
   }
-  normalise(best.weights);
+  statistics::normalise(best.weights);
   return best;
 }
 

@@ -47,11 +47,11 @@ const Method& method_named(std::string_view name) {
 
 size_t best_member(const Validation& validation) {
   std::vector<std::pair<double, double>> merits;
-  for (const Probabilities* member : validation.members) {
+  for (const statistics::Probabilities* member : validation.members) {
     double likelihood = 0;
     for (size_t row = 0; row < validation.labels.size(); ++row)
-      likelihood += safe_log((*member)[row * validation.classes + validation.labels[row]]);
-    merits.emplace_back(accuracy_of(*member, validation.labels, validation.classes), likelihood);
+      likelihood += statistics::safe_log((*member)[row * validation.classes + validation.labels[row]]);
+    merits.emplace_back(statistics::accuracy_of(*member, validation.labels, validation.classes), likelihood);
   }
   return std::ranges::max_element(merits) - merits.begin();
 }

@@ -13,55 +13,59 @@ constexpr int format_version = 1;
 
 Selection whole_problem() {
   Selection selection;
-  for (size_t m = 0; m < metric_count(0); ++m) selection.emplace_back(metric_name(m), m);
+  for (size_t m = 0; m < statistics::metric_count(0); ++m)
+    selection.emplace_back(statistics::metric_name(m), m);
   return selection;
 }
 
 Selection one_class(int label) {
   Selection selection;
-  for (size_t m = 0; m < binary_names.size(); ++m)
-    selection.emplace_back(binary_names[m], at(static_cast<Binary>(m), label));
+  for (size_t m = 0; m < statistics::binary_names.size(); ++m)
+    selection.emplace_back(statistics::binary_names[m],
+                           statistics::at(static_cast<statistics::Binary>(m), label));
   return selection;
 }
 
-const Selection decision = {{"sensitivity", at(Binary::recall, 1)},
-                            {"specificity", at(Binary::specificity, 1)},
-                            {"ppv", at(Binary::precision, 1)},
-                            {"npv", at(Binary::precision, 0)}};
-const Selection losses = {
-    {"log_loss", at(Overall::log_loss)}, {"brier", at(Overall::brier)}, {"ece", at(Overall::ece)}};
+const Selection decision = {{"sensitivity", statistics::at(statistics::Binary::recall, 1)},
+                            {"specificity", statistics::at(statistics::Binary::specificity, 1)},
+                            {"ppv", statistics::at(statistics::Binary::precision, 1)},
+                            {"npv", statistics::at(statistics::Binary::precision, 0)}};
+const Selection losses = {{"log_loss", statistics::at(statistics::Overall::log_loss)},
+                          {"brier", statistics::at(statistics::Overall::brier)},
+                          {"ece", statistics::at(statistics::Overall::ece)}};
 
-Json values(const Metrics& metrics, const Selection& selection) {
+Json values(const statistics::Metrics& metrics, const Selection& selection) {
   Json out;
   for (const auto& [name, position] : selection) out[name] = metrics[position];
   return out;
 }
 
-Json bounds(const Interval& interval) {
+Json bounds(const statistics::Interval& interval) {
   return std::isnan(interval.low) ? Json() : Json::array({interval.low, interval.high});
 }
 
-Json estimated(const Estimate& estimate, const Selection& selection) {
+Json estimated(const statistics::Estimate& estimate, const Selection& selection) {
   Json out = values(estimate.mean, selection);
   out["sd"] = values(estimate.deviation, selection);
   for (const auto& [name, position] : selection) out["interval"][name] = bounds(estimate.intervals[position]);
   return out;
 }
 
-Json with_classes(const Estimate& estimate, const std::vector<std::string>& classes) {
+Json with_classes(const statistics::Estimate& estimate, const std::vector<std::string>& classes) {
   Json out = estimated(estimate, whole_problem());
   for (int k = 0; k < classes.size(); ++k) out["classes"][classes[k]] = estimated(estimate, one_class(k));
   return out;
 }
 
-Json model_json(const Predictions& predictions, const Model& model, const FittedModel& fitted,
-                const ModelResult& result) {
-  const bool auxiliary = model.role == Role::auxiliary;
+Json model_json(const statistics::Predictions& predictions, const statistics::Model& model,
+                const FittedModel& fitted, const ModelResult& result) {
+  const bool auxiliary = model.role == statistics::Role::auxiliary;
   const std::string target = auxiliary ? predictions.classes[model.target] : "";
   const auto classes = auxiliary ? std::vector{"not " + target, target} : predictions.classes;
-  Json out = {{"role", role_name(model.role)}};
+  Json out = {{"role", statistics::role_name(model.role)}};
   if (auxiliary) out["target"] = target;
-  if (model.role == Role::ensemble) out.update({{"method", fitted.method}, {"members", fitted.members}});
+  if (model.role == statistics::Role::ensemble)
+    out.update({{"method", fitted.method}, {"members", fitted.members}});
   out.update(with_classes(result.test, classes));
   for (auto row = result.confusion.begin(); row != result.confusion.end(); row += classes.size())
     out["confusion"].push_back(std::vector(row, row + classes.size()));
@@ -79,12 +83,12 @@ Json model_json(const Predictions& predictions, const Model& model, const Fitted
 
 Json comparison_json(const Comparison& comparison) {
   Json out;
-  for (const Difference& difference : comparison.differences)
-    out[metric_name(difference.metric)] = {{"difference", difference.value},
-                                           {"interval", bounds(difference.interval)},
-                                           {"p", difference.p},
-                                           {"p_holm", difference.p_holm}};
-  const TTest& test = comparison.t_test;
+  for (const statistics::Difference& difference : comparison.differences)
+    out[statistics::metric_name(difference.metric)] = {{"difference", difference.value},
+                                                       {"interval", bounds(difference.interval)},
+                                                       {"p", difference.p},
+                                                       {"p_holm", difference.p_holm}};
+  const statistics::TTest& test = comparison.t_test;
   out["t_test"] = {{"mean", test.mean},
                    {"reference_mean", test.reference_mean},
                    {"t", test.t},
@@ -102,8 +106,8 @@ Json subgroup_json(const SubgroupResult& subgroup, const std::vector<std::string
 
 }  // namespace
 
-std::string metrics_json(const Predictions& predictions, const Fitted& fitted, const Analysis& analysis,
-                         const std::vector<std::string>& notes) {
+std::string metrics_json(const statistics::Predictions& predictions, const Fitted& fitted,
+                         const Analysis& analysis, const std::vector<std::string>& notes) {
   Json out = {{"format", format_version},
               {"headline", predictions.models[analysis.headline].name},
               {"classes", predictions.classes},
@@ -120,8 +124,8 @@ std::string metrics_json(const Predictions& predictions, const Fitted& fitted, c
   for (const Incomplete& incomplete : fitted.incomplete)
     out["incomplete"][incomplete.name] = incomplete.missing;
   for (size_t m = 0; m < predictions.models.size(); ++m) {
-    const Model& model = predictions.models[m];
-    out[model.role == Role::auxiliary ? "auxiliary" : "models"][model.name] =
+    const statistics::Model& model = predictions.models[m];
+    out[model.role == statistics::Role::auxiliary ? "auxiliary" : "models"][model.name] =
         model_json(predictions, model, fitted.model(model.name), analysis.models[m]);
   }
   for (const Comparison& comparison : analysis.comparisons) {

@@ -3,8 +3,8 @@
 #include <format>
 
 #include "base/error.h"
-#include "data/spelling.h"
-#include "ensemble/subgroups.h"
+#include "data/text/spelling.h"
+#include "statistics/subgroups.h"
 
 namespace consilium::ensemble {
 
@@ -17,7 +17,7 @@ void check(const Options& options, const std::vector<std::string>& classes,
   if (!(options.specificity > 0 && options.specificity <= 1))
     throw InputError(std::format("specificity must be a share such as 0.95, not {}", options.specificity));
   positive_class(options, classes);
-  for (const auto& request : options.by) parse_breakdown(request, columns);
+  for (const auto& request : options.by) statistics::parse_breakdown(request, columns);
 }
 
 int positive_class(const Options& options, const std::vector<std::string>& classes) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ensemble/options.h"
-#include "ensemble/predictions.h"
+#include "statistics/predictions.h"
 
 namespace consilium::ensemble {
 
@@ -16,16 +16,16 @@ inline constexpr std::string_view auxiliary_file = "auxiliary.csv";
 inline constexpr std::string_view images_file = "images.csv";
 
 /// Writes predictions.csv, and the other two files if they would say anything.
-void write_predictions(const std::filesystem::path& folder, const Predictions& predictions);
+void write_predictions(const std::filesystem::path& folder, const statistics::Predictions& predictions);
 
 /// Reads a table in the form of predictions.csv, from any tool. A column named group, or else one for
 /// patients, gives the patients, and further columns are kept. Every model is a member. Training rows are
 /// passed over. Anything doubtful, such as a model that lacks rows which the others have, is an InputError.
-Predictions read_predictions(const std::filesystem::path& file);
+statistics::Predictions read_predictions(const std::filesystem::path& file);
 
 /// What `combine` starts from.
 struct Saved {
-  Predictions predictions;  ///< Without ensembles.
+  statistics::Predictions predictions;  ///< Without ensembles.
   std::vector<EnsembleSpec> ensembles;
   Options options;
   std::vector<std::string> notes;

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/csv.h"
-#include "data/labels/columns.h"
-#include "data/spelling.h"
+#include "data/text/columns.h"
+#include "data/text/spelling.h"
 #include "ensemble/prediction_files.h"
 
 namespace consilium::ensemble {
@@ -26,7 +26,7 @@ class Numbering {
   explicit Numbering(std::string (*key)(std::string_view) = as_written) : key_(key) {}
 
   int operator()(std::string_view name) {
-    // Rows mostly repeat the last name, or follow the order of an earlier model's rows.
+    // ScoredRows mostly repeat the last name, or follow the order of an earlier model's rows.
     for (const size_t guess : {last_, last_ + 1})
       if (guess < names.size() && names[guess] == name) return last_ = guess;
     const auto [entry, added] = numbers_.try_emplace(key_(name), names.size());
@@ -45,7 +45,7 @@ class Numbering {
 // One model's rows in one fold and split, as the file has them.
 struct Block {
   std::vector<int> images;
-  Probabilities probabilities;
+  statistics::Probabilities probabilities;
 };
 
 bool is_header(CsvReader::Row row) {
@@ -67,7 +67,7 @@ class TableReader {
  public:
   explicit TableReader(const fs::path& path) : path_(path), csv_(path, is_header) { find_columns(); }
 
-  Predictions read() {
+  statistics::Predictions read() {
     while (csv_.next()) read_row();
     if (blocks_.empty()) throw failure("there are no validation or test rows");
     std::vector<int> order(folds_.names.size());
@@ -151,11 +151,12 @@ class TableReader {
   int read_image() {
     const int index = ids_(filled(id_)), label = read_label();
     if (index == result_.images.size()) {
-      Image& image = result_.images.emplace_back(Image{ids_.names[index], label, read_patient()});
+      statistics::ImageRecord& image =
+          result_.images.emplace_back(statistics::ImageRecord{ids_.names[index], label, read_patient()});
       for (const size_t column : kept_) image.values.push_back(data::valid_text(csv_[column]));
       return index;
     }
-    const Image& image = result_.images[index];
+    const statistics::ImageRecord& image = result_.images[index];
     if (image.label != label || (group_ && image.group != csv_[*group_] && image.group != read_patient()))
       throw csv_.error(
           std::format("image '{}' has another {} on an earlier row; "
@@ -167,7 +168,7 @@ class TableReader {
     return index;
   }
 
-  void read_probabilities(Probabilities& into) const {
+  void read_probabilities(statistics::Probabilities& into) const {
     double sum = 0;
     for (const size_t column : probabilities_) {
       const double value = csv_.number(column);
@@ -209,8 +210,8 @@ class TableReader {
     const size_t classes = result_.classes.size();
     for (int m = 0; m < result_.models.size(); ++m) {
       const Block block = std::move(blocks_[{fold, split, m}]);
-      Scores& scores = result_.models[m].folds.back();
-      Probabilities& ordered = split == test ? scores.test : scores.validation;
+      statistics::Scores& scores = result_.models[m].folds.back();
+      statistics::Probabilities& ordered = split == test ? scores.test : scores.validation;
       ordered.resize(images.size() * classes);
       std::vector<int> seen(images.size());
       for (size_t row = 0; row < block.images.size(); ++row) {
@@ -229,9 +230,9 @@ class TableReader {
   }
 
   void gather_fold(int number) {
-    for (Model& model : result_.models) model.folds.emplace_back();
-    const Fold& fold = result_.folds.emplace_back(
-        Fold{gather_split(number, validation), gather_split(number, test), folds_.names[number]});
+    for (statistics::Model& model : result_.models) model.folds.emplace_back();
+    const statistics::Fold& fold = result_.folds.emplace_back(
+        statistics::Fold{gather_split(number, validation), gather_split(number, test), folds_.names[number]});
     if (fold.test.empty()) throw failure("fold " + fold.name + " has no test rows");
     std::vector<bool> tested(result_.images.size());
     for (const int image : fold.test) tested[image] = true;
@@ -248,7 +249,7 @@ class TableReader {
     for (size_t c = kept_.size(); c-- > 0;) {
       if (!varies_[c]) continue;
       result_.columns.erase(result_.columns.begin() + c);
-      for (Image& image : result_.images) image.values.erase(image.values.begin() + c);
+      for (statistics::ImageRecord& image : result_.images) image.values.erase(image.values.begin() + c);
     }
   }
 
@@ -260,11 +261,11 @@ class TableReader {
   std::vector<bool> varies_;
   Numbering models_, ids_, folds_{data::spelling_key}, patients_{patient_key};
   std::map<std::tuple<int, Split, int>, Block> blocks_;
-  Predictions result_;
+  statistics::Predictions result_;
 };
 
 }  // namespace
 
-Predictions read_predictions(const fs::path& file) { return TableReader(file).read(); }
+statistics::Predictions read_predictions(const fs::path& file) { return TableReader(file).read(); }
 
 }  // namespace consilium::ensemble

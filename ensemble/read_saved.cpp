@@ -11,7 +11,7 @@ namespace consilium::ensemble {
 namespace {
 
 // Takes the images' groups from a table, and with `keep` also its other columns.
-void join_images(const fs::path& path, bool keep, Predictions& predictions) {
+void join_images(const fs::path& path, bool keep, statistics::Predictions& predictions) {
   if (!fs::exists(path)) return;
   CsvReader csv(path);
   const auto id = csv.find("id"), group = csv.find("group");
@@ -22,39 +22,39 @@ void join_images(const fs::path& path, bool keep, Predictions& predictions) {
     kept.push_back(c);
     predictions.columns.push_back(csv.header()[c]);
   }
-  std::unordered_map<std::string_view, Image*> images;
-  for (Image& image : predictions.images) {
+  std::unordered_map<std::string_view, statistics::ImageRecord*> images;
+  for (statistics::ImageRecord& image : predictions.images) {
     image.values.resize(predictions.columns.size());
     images[image.id] = &image;
   }
   while (csv.next()) {
     const auto found = images.find(csv[*id]);
     if (found == images.end()) continue;
-    Image& image = *found->second;
+    statistics::ImageRecord& image = *found->second;
     image.group = csv[*group];
     std::ranges::transform(kept, image.values.end() - kept.size(),
                            [&](size_t c) { return std::string(csv[c]); });
   }
 }
 
-void add_auxiliary(const fs::path& path, Predictions& predictions) {
+void add_auxiliary(const fs::path& path, statistics::Predictions& predictions) {
   if (!fs::exists(path)) return;
   CsvReader csv(path);
   const size_t model = csv.column("model"), fold = csv.column("fold"), id = csv.column("id"),
                target = csv.column("target"), p = csv.column("p");
-  std::vector<Model> models;
+  std::vector<statistics::Model> models;
   std::map<std::array<std::string, 3>, double> scores;
   while (csv.next()) {
     const int label = std::ranges::find(predictions.classes, csv[target]) - predictions.classes.begin();
     if (label == predictions.classes.size()) throw csv.error("the target is none of the classes");
-    if (std::ranges::count(models, csv[model], &Model::name) == 0)
-      models.push_back({std::string(csv[model]), Role::auxiliary, {}, label});
+    if (std::ranges::count(models, csv[model], &statistics::Model::name) == 0)
+      models.push_back({std::string(csv[model]), statistics::Role::auxiliary, {}, label});
     scores[{std::string(csv[model]), std::string(csv[fold]), std::string(csv[id])}] = csv.number(p);
   }
-  for (Model& auxiliary : models) {
-    for (const Fold& part : predictions.folds) {
+  for (statistics::Model& auxiliary : models) {
+    for (const statistics::Fold& part : predictions.folds) {
       const auto rows_of = [&](const std::vector<int>& images) {
-        Probabilities rows;
+        statistics::Probabilities rows;
         for (const int image : images) {
           const auto found = scores.find({auxiliary.name, part.name, predictions.images[image].id});
           if (found == scores.end())
@@ -71,22 +71,23 @@ void add_auxiliary(const fs::path& path, Predictions& predictions) {
 }
 
 void restore_roles(const Fitted& fitted, Saved& saved) {
-  for (Model& model : saved.predictions.models) {
+  for (statistics::Model& model : saved.predictions.models) {
     const auto found = std::ranges::find(fitted.models, model.name, &FittedModel::name);
     if (found == fitted.models.end()) continue;
-    if (found->role != Role::auxiliary) model.role = found->role;
+    if (found->role != statistics::Role::auxiliary) model.role = found->role;
     model.repeats = found->repeats;
   }
-  std::erase_if(saved.predictions.models, [](const Model& model) { return model.role == Role::ensemble; });
+  std::erase_if(saved.predictions.models,
+                [](const statistics::Model& model) { return model.role == statistics::Role::ensemble; });
   saved.ensembles = fitted.specs;
   saved.options = fitted.options;
 }
 
 void set_aside_final(Saved& saved) {
   auto& models = saved.predictions.models;
-  const auto given = std::ranges::find(models, final_name, &Model::name);
+  const auto given = std::ranges::find(models, statistics::final_name, &statistics::Model::name);
   if (given == models.end()) return;
-  if (saved.predictions.names_with(Role::member).size() == 1) {
+  if (saved.predictions.names_with(statistics::Role::member).size() == 1) {
     given->name += "-given";
     return;
   }
@@ -101,8 +102,8 @@ Saved read_saved(const fs::path& folder_or_file) {
   if (file != folder_or_file && !fs::exists(file))
     throw InputError(folder_or_file.string() + " has no predictions.csv; give a finished run or a CSV file");
   Saved saved{read_predictions(file)};
-  for (Model& model : saved.predictions.models)
-    if (model.name == control_name) model.role = Role::control;
+  for (statistics::Model& model : saved.predictions.models)
+    if (model.name == statistics::control_name) model.role = statistics::Role::control;
   if (const fs::path folder = file.parent_path(); file.filename() == predictions_file) {
     join_images(folder / images_file, true, saved.predictions);
     join_images(folder / "splits.csv", false, saved.predictions);

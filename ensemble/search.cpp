@@ -20,11 +20,12 @@ constexpr size_t inner_folds = 5;
 constexpr double penalties[] = {4096, 256, 64, 16, 4};
 
 // Mean recall over the classes that occur, less that of guessing.
-double skill(const Validation& validation, const Probabilities& member) {
+double skill(const Validation& validation, const statistics::Probabilities& member) {
   std::vector<double> right(validation.classes), rows(validation.classes);
   for (size_t row = 0; row < validation.labels.size(); ++row) {
     ++rows[validation.labels[row]];
-    right[validation.labels[row]] += top_class(member, row, validation.classes) == validation.labels[row];
+    right[validation.labels[row]] +=
+        statistics::top_class(member, row, validation.classes) == validation.labels[row];
   }
   double recalls = 0, present = 0;
   for (int k = 0; k < validation.classes; ++k) {
@@ -40,9 +41,9 @@ double skill(const Validation& validation, const Probabilities& member) {
 // of rows can make a guesser look the most skilled.
 std::vector<size_t> shortlist(const Validation& validation) {
   std::vector<double> skills, accuracies;
-  for (const Probabilities* member : validation.members) {
+  for (const statistics::Probabilities* member : validation.members) {
     skills.push_back(skill(validation, *member));
-    accuracies.push_back(accuracy_of(*member, validation.labels, validation.classes));
+    accuracies.push_back(statistics::accuracy_of(*member, validation.labels, validation.classes));
   }
   const size_t best = std::ranges::max_element(skills) - skills.begin();
   std::vector<size_t> kept;
@@ -132,7 +133,7 @@ Combiner fit_search(const Validation& validation) {
   const bool any = std::ranges::max(weights) > 0;
   Combiner combiner{Rule::weighted, std::vector<double>(validation.members.size())};
   for (size_t m = 0; m < kept.size(); ++m) combiner.weights[kept[m]] = any ? weights[m] : 1;
-  normalise(combiner.weights);
+  statistics::normalise(combiner.weights);
   return combiner;
 }
 

@@ -33,17 +33,17 @@ Combiner as_combiner(const Vector& place, int classes) {
 Point evaluate(const Validation& validation, const Vector& place) {
   const int classes = validation.classes;
   const Combiner combiner = as_combiner(place, classes);
-  const Probabilities fitted = combine(combiner, validation.members, classes);
+  const statistics::Probabilities fitted = combine(combiner, validation.members, classes);
   Point point{place, combiner.weights, dot(combiner.weights, combiner.weights) / 2};
   point.gradient.resize(place.size());
   for (size_t row = 0; row < validation.labels.size(); ++row) {
     const size_t start = row * classes;
-    point.loss -= safe_log(fitted[start + validation.labels[row]]);
+    point.loss -= statistics::safe_log(fitted[start + validation.labels[row]]);
     double* slope = point.gradient.data();
     for (int k = 0; k < classes; ++k) {
       const double residual = fitted[start + k] - (k == validation.labels[row]);
       point.gradient[combiner.weights.size() + k] += residual;
-      for (const Probabilities* member : validation.members)
+      for (const statistics::Probabilities* member : validation.members)
         for (int j = 0; j < classes; ++j) *slope++ += residual * (*member)[start + j];
     }
   }

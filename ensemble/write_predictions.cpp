@@ -18,13 +18,14 @@ void append_probability(std::string& text, double probability) {
 }
 
 // `images` holds each image's cells: its id and label.
-std::string rows_of(const Predictions& predictions, const Model& model,
+std::string rows_of(const statistics::Predictions& predictions, const statistics::Model& model,
                     const std::vector<std::string>& images) {
-  const bool auxiliary = model.role == Role::auxiliary;
+  const bool auxiliary = model.role == statistics::Role::auxiliary;
   const std::string target = auxiliary ? "," + csv_cell(predictions.classes[model.target]) : "";
   const int width = predictions.width(model);
   std::string text;
-  const auto add = [&](const std::string& lead, const std::vector<int>& rows, const Probabilities& values) {
+  const auto add = [&](const std::string& lead, const std::vector<int>& rows,
+                       const statistics::Probabilities& values) {
     for (size_t row = 0; row < rows.size(); ++row) {
       text.append(lead).append(images[rows[row]]).append(target);
       for (int k = auxiliary ? 1 : 0; k < width; ++k) append_probability(text, values[row * width + k]);
@@ -39,12 +40,13 @@ std::string rows_of(const Predictions& predictions, const Model& model,
   return text;
 }
 
-void write_rows(const fs::path& path, const Predictions& predictions, std::span<const Model* const> models,
+void write_rows(const fs::path& path, const statistics::Predictions& predictions,
+                std::span<const statistics::Model* const> models,
                 const std::vector<std::string>& value_columns) {
   std::vector<std::string> header = {"model", "fold", "split", "id", "label"}, images;
   header.insert(header.end(), value_columns.begin(), value_columns.end());
   images.reserve(predictions.images.size());
-  for (const Image& image : predictions.images)
+  for (const statistics::ImageRecord& image : predictions.images)
     images.push_back(csv_cell(image.id) + "," + csv_cell(predictions.classes[image.label]));
   NewFile file(path);
   file.append(csv_row(header));
@@ -58,29 +60,30 @@ void write_rows(const fs::path& path, const Predictions& predictions, std::span<
   file.commit();
 }
 
-std::string images_text(const Predictions& predictions) {
+std::string images_text(const statistics::Predictions& predictions) {
   const auto row = [](const std::string& id, const std::string& group, std::vector<std::string> cells) {
     cells.insert(cells.begin(), {id, group});
     return csv_row(cells);
   };
   std::string text = row("id", "group", predictions.columns);
-  for (const Image& image : predictions.images) text += row(image.id, image.group, image.values);
+  for (const statistics::ImageRecord& image : predictions.images)
+    text += row(image.id, image.group, image.values);
   return text;
 }
 
 }  // namespace
 
-void write_predictions(const fs::path& folder, const Predictions& predictions) {
-  std::vector<const Model*> whole, auxiliary;
-  for (const Model& model : predictions.models)
-    (model.role == Role::auxiliary ? auxiliary : whole).push_back(&model);
+void write_predictions(const fs::path& folder, const statistics::Predictions& predictions) {
+  std::vector<const statistics::Model*> whole, auxiliary;
+  for (const statistics::Model& model : predictions.models)
+    (model.role == statistics::Role::auxiliary ? auxiliary : whole).push_back(&model);
   std::vector<std::string> columns;
   columns.reserve(predictions.classes.size());
   for (const auto& name : predictions.classes) columns.push_back("p_" + name);
   write_rows(folder / predictions_file, predictions, whole, columns);
   if (!auxiliary.empty()) write_rows(folder / auxiliary_file, predictions, auxiliary, {"target", "p"});
-  const bool grouped =
-      std::ranges::any_of(predictions.images, [](const Image& one) { return !one.group.empty(); });
+  const bool grouped = std::ranges::any_of(
+      predictions.images, [](const statistics::ImageRecord& one) { return !one.group.empty(); });
   if (grouped || !predictions.columns.empty()) write_file(folder / images_file, images_text(predictions));
 }
 

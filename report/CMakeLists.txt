@@ -1,7 +1,7 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(inja 3.5 REQUIRED CONFIG)
 
-consilium_library(report PUBLIC consilium_ensemble PRIVATE Boost::headers consilium_data pantor::inja)
+consilium_library(report PUBLIC consilium_ensemble PRIVATE Boost::headers consilium_text pantor::inja)
 
 # Each file of page/ becomes a string literal that page.cpp includes.
 foreach(name report.html report.css report.js)

@@ -12,6 +12,7 @@ namespace consilium::report {
 namespace {
 
 using namespace ensemble;
+using namespace statistics;
 
 void refuse_overwriting(const fs::path& source, const fs::path& folder) {
   if (fs::exists(folder) && !fs::is_directory(folder))

@@ -41,7 +41,7 @@ struct Extras {
   /// Whole sentences on data, splits and training. They open the methods section, which goes on with
   /// counts, ensembles and statistics by itself.
   std::vector<std::string> methods;
-  /// Rows for a closing table: versions, hardware, hashes.
+  /// ScoredRows for a closing table: versions, hardware, hashes.
   std::vector<std::pair<std::string, std::string>> facts;
 };
 

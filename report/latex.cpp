@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "data/unicode.h"
+#include "data/text/unicode.h"
 
 namespace consilium::report {
 namespace {

@@ -15,6 +15,7 @@ namespace consilium::report {
 namespace {
 
 using namespace ensemble;
+using namespace statistics;
 using nlohmann::json;
 
 constexpr std::string_view page_template =

@@ -16,6 +16,7 @@ namespace consilium::report {
 namespace {
 
 using namespace ensemble;
+using namespace statistics;
 
 std::string wrapped(const std::string& paragraph) {
   constexpr size_t width = 100;

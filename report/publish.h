@@ -22,13 +22,13 @@ struct Output {
 /// Fits ensembles and calibration, and writes predictions.csv, metrics.json and fitted.json, with
 /// auxiliary.csv and images.csv where there is something to put in them. Returns the results as text
 /// for standard output.
-std::string publish(ensemble::Predictions predictions, const std::vector<ensemble::EnsembleSpec>& ensembles,
+std::string publish(statistics::Predictions predictions, const std::vector<ensemble::EnsembleSpec>& ensembles,
                     const ensemble::Options& options, const Output& output);
 
 /// The same for new images, with nothing fitted and no fitted.json. `predictions` has one Fold, of test rows
 /// only, and each model to report on with what ensemble::apply() gave for `fold`. Classes may be absent.
 /// The operating point is that of `fitted`, whatever `options` says.
-std::string publish_as_fitted(const ensemble::Predictions& predictions, const ensemble::Fitted& fitted,
+std::string publish_as_fitted(const statistics::Predictions& predictions, const ensemble::Fitted& fitted,
                               std::optional<int> fold, const ensemble::Options& options,
                               const Output& output);
 

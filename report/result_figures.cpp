@@ -10,6 +10,7 @@ namespace consilium::report {
 namespace {
 
 using namespace ensemble;
+using namespace statistics;
 
 constexpr double row_height = 20, wide = 760;
 
@@ -79,7 +80,7 @@ Curve macro_roc(std::vector<Curve> curves) {
 // Draws each class's curve and the micro average, and returns the former.
 std::vector<Curve> draw_classes(UnitPlot& figure, const Results& results,
                                 Curve (*trace)(std::span<const Ranked>), Binary area) {
-  const Rows rows = pooled_test_rows(results.predictions, results.headline());
+  const ScoredRows rows = pooled_test_rows(results.predictions, results.headline());
   const Metrics& metrics = results.headline_result().test.mean;
   std::vector<std::vector<Ranked>> rankings;
   std::vector<Curve> curves;
@@ -91,7 +92,7 @@ std::vector<Curve> draw_classes(UnitPlot& figure, const Results& results,
   return curves;
 }
 
-void draw_reliability(UnitPlot& figure, const Rows& rows, const std::string& name, double error,
+void draw_reliability(UnitPlot& figure, const ScoredRows& rows, const std::string& name, double error,
                       std::string_view paint) {
   Curve curve;
   for (const ReliabilityBin& bin : reliability(rows)) {
@@ -185,7 +186,7 @@ std::string precision_recall_figure(const Results& results) {
 std::string reliability_figure(const Results& results) {
   UnitPlot figure("Probability of the prediction", "Share that is right", true);
   const ModelResult& result = results.headline_result();
-  Rows rows = pooled_test_rows(results.predictions, results.headline());
+  ScoredRows rows = pooled_test_rows(results.predictions, results.headline());
   draw_reliability(figure, rows, "as predicted", result.test.mean[at(Overall::ece)], colour(0));
   const auto& calibrations = results.fitted.model(results.headline().name).calibrations;
   auto into = rows.probabilities.begin();

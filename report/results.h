@@ -9,12 +9,12 @@ namespace consilium::report {
 
 /// What tables, figures and sentences are made from.
 struct Results {
-  const ensemble::Predictions& predictions;
+  const statistics::Predictions& predictions;
   const ensemble::Fitted& fitted;
   ensemble::Analysis analysis;
   bool external = false;  ///< New images, scored with everything as it was fitted.
 
-  const ensemble::Model& headline() const { return predictions.models[analysis.headline]; }
+  const statistics::Model& headline() const { return predictions.models[analysis.headline]; }
   const ensemble::ModelResult& headline_result() const { return analysis.models[analysis.headline]; }
   /// The name of a fold in which ensembles were fitted.
   std::string fitted_fold_name(size_t fold) const {

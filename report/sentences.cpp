@@ -12,6 +12,7 @@ namespace consilium::report {
 namespace {
 
 using namespace ensemble;
+using namespace statistics;
 
 constexpr size_t accuracy = at(Overall::accuracy);
 

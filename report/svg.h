@@ -3,12 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include "ensemble/curves.h"
+#include "statistics/curves.h"
 
 namespace consilium::report {
 
-using ensemble::Curve;
-using ensemble::Point;
+using statistics::Curve;
+using statistics::Point;
 
 inline constexpr std::string_view ink = "#1c2733", muted = "#66727f", rule = "#e3e7eb", warning = "#d55e00";
 /// Colours that stay apart for readers who are colour-blind. The first is the accent.

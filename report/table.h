@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "ensemble/bootstrap.h"
+#include "statistics/bootstrap.h"
 
 namespace consilium::report {
 
-using ensemble::Interval;
-using ensemble::undefined;
+using statistics::Interval;
+using statistics::undefined;
 
 enum class Style {
   text,

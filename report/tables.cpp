@@ -10,6 +10,7 @@ namespace consilium::report {
 namespace {
 
 using namespace ensemble;
+using namespace statistics;
 
 struct Shown {
   Column column;

@@ -1,7 +1,5 @@
-add_subdirectory(tensors)
-add_subdirectory(model)
-add_subdirectory(plan)
-add_subdirectory(hub)
+# The launcher links these two as well, so they do without LibTorch.
+add_subdirectory(protocol)
 add_subdirectory(classical)
 
 include(${PROJECT_SOURCE_DIR}/cmake/torch.cmake)

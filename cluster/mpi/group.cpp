@@ -61,7 +61,7 @@ void sum_piece(const Group::State& group, std::span<float> values, Channel chann
   const std::span<float> own = part(group.own);
   buffer.resize(std::max(buffer.size(), own.size() * size));
 
-  Exchange exchange(channel);
+  Transfers exchange(channel);
   for (size_t step = 1; step < size; ++step) {
     const size_t peer = (group.own + step) % size;
     exchange.receive(group.ranks[peer], buffer.data() + peer * own.size(), own.size_bytes());
@@ -87,7 +87,7 @@ void sum_over(const Group::State& group, std::span<float> values, Channel channe
 }
 
 void copy_from_first(const Group::State& group, void* bytes, size_t count) {
-  Exchange exchange(Channel::foreground);
+  Transfers exchange(Channel::foreground);
   if (group.own != 0) exchange.receive(group.ranks[0], bytes, count);
   for (size_t peer = 1; group.own == 0 && peer < group.ranks.size(); ++peer)
     exchange.send(group.ranks[peer], bytes, count);

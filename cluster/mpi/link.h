@@ -6,7 +6,7 @@
 #include <optional>
 #include <thread>
 
-#include "cluster/awake_clock.h"
+#include "base/awake_clock.h"
 #include "cluster/coordinator.h"
 #include "cluster/mpi/activity.h"
 #include "cluster/mpi/transport.h"

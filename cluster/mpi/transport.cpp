@@ -7,7 +7,7 @@
 #include <set>
 #include <thread>
 
-#include "cluster/awake_clock.h"
+#include "base/awake_clock.h"
 
 namespace consilium::cluster {
 namespace {
@@ -29,14 +29,14 @@ void check(int code, std::string_view action) {
   throw TransportError(std::format("MPI cannot {}: {}", action, known ? text.data() : "unknown error"));
 }
 
-Exchange::~Exchange() {
+Transfers::~Transfers() {
   // Requests are left only after an error, which ends the process: a second one would add nothing.
   for (MPI_Request& request : requests_) {
     if (request != MPI_REQUEST_NULL && MPI_Cancel(&request) == MPI_SUCCESS) MPI_Request_free(&request);
   }
 }
 
-void Exchange::send(int rank, const void* bytes, size_t count) {
+void Transfers::send(int rank, const void* bytes, size_t count) {
   MPI_Request request = MPI_REQUEST_NULL;
   const int code = MPI_Isend(bytes, checked_count(count), MPI_BYTE, rank, static_cast<int>(channel_),
                              MPI_COMM_WORLD, &request);
@@ -45,7 +45,7 @@ void Exchange::send(int rank, const void* bytes, size_t count) {
   peers_.push_back(rank);
 }
 
-void Exchange::receive(int rank, void* bytes, size_t count) {
+void Transfers::receive(int rank, void* bytes, size_t count) {
   MPI_Request request = MPI_REQUEST_NULL;
   const int code = MPI_Irecv(bytes, checked_count(count), MPI_BYTE, rank, static_cast<int>(channel_),
                              MPI_COMM_WORLD, &request);
@@ -54,7 +54,7 @@ void Exchange::receive(int rank, void* bytes, size_t count) {
   peers_.push_back(rank);
 }
 
-bool Exchange::finished() {
+bool Transfers::finished() {
   for (; completed_ < requests_.size(); ++completed_) {
     int done = 0;
     const int code = MPI_Test(&requests_[completed_], &done, MPI_STATUS_IGNORE);
@@ -64,7 +64,7 @@ bool Exchange::finished() {
   return true;
 }
 
-void Exchange::wait(double limit) {
+void Transfers::wait(double limit) {
   AwakeClock clock;
   for (double tried = 0; !finished(); tried = clock.now()) {
     const double now = clock.now();

@@ -25,12 +25,12 @@ void check(int code, std::string_view action);
 enum class Channel { control, foreground, background };
 
 /// Transfers that are started one by one and awaited together. Their buffers outlive wait().
-class Exchange {
+class Transfers {
  public:
-  explicit Exchange(Channel channel) : channel_(channel) {}
-  Exchange(const Exchange&) = delete;
-  Exchange& operator=(const Exchange&) = delete;
-  ~Exchange();
+  explicit Transfers(Channel channel) : channel_(channel) {}
+  Transfers(const Transfers&) = delete;
+  Transfers& operator=(const Transfers&) = delete;
+  ~Transfers();
 
   void send(int rank, const void* bytes, size_t count);
   void receive(int rank, void* bytes, size_t count);
@@ -60,7 +60,7 @@ class Mailbox {
  private:
   struct Transfer {
     Letter letter;
-    Exchange exchange{Channel::control};
+    Transfers exchange{Channel::control};
   };
   std::list<Transfer> outgoing_, incoming_;
 };

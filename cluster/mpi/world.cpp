@@ -45,7 +45,7 @@ std::vector<int> all_ranks(int size) {
 /// Every rank's seat, sent to it directly, which proves that each pair of ranks can talk.
 std::vector<Seat> greet(const Seat& own, int rank, int size) {
   std::vector<Seat> seats(size, own);
-  Exchange exchange(Channel::foreground);
+  Transfers exchange(Channel::foreground);
   for (int step = 1; step < size; ++step) {
     const int peer = (rank + step) % size;
     exchange.receive(peer, &seats[peer], sizeof(Seat));

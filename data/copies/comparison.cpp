@@ -5,7 +5,7 @@
 #include <cmath>
 #include <optional>
 
-#include "data/vector_code.h"
+#include "data/images/vector_code.h"
 
 namespace consilium::data {
 namespace {

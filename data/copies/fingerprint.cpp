@@ -6,7 +6,7 @@
 #include <cstring>
 #include <numbers>
 
-#include "data/vector_code.h"
+#include "data/images/vector_code.h"
 
 namespace consilium::data {
 namespace {

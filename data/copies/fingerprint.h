@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "data/image.h"
+#include "data/images/image.h"
 
 namespace consilium::data {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <numeric>
 
-#include "data/vector_code.h"
+#include "data/images/vector_code.h"
 
 namespace consilium::data {
 namespace {

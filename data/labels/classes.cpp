@@ -4,9 +4,9 @@
 #include <map>
 
 #include "base/error.h"
-#include "data/labels/columns.h"
 #include "data/labels/condition.h"
-#include "data/spelling.h"
+#include "data/text/columns.h"
+#include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "data/entry.h"
+#include "data/labels/entry.h"
 
 namespace consilium::data {
 

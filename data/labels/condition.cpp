@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "data/spelling.h"
+#include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {

@@ -4,7 +4,8 @@
 #include <functional>
 
 #include "base/digest.h"
-#include "data/unicode.h"
+#include "data/files/listing.h"
+#include "data/text/unicode.h"
 
 namespace consilium::data {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "data/spelling.h"
+#include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "data/labels/columns.h"
-#include "data/spelling.h"
+#include "data/text/columns.h"
+#include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {

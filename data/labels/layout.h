@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/csv.h"
-#include "data/label_options.h"
 #include "data/labels/condition.h"
+#include "data/labels/options.h"
 
 namespace consilium::data {
 

@@ -5,7 +5,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
-#include "data/spelling.h"
+#include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {

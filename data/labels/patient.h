@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "data/entry.h"
+#include "data/labels/entry.h"
 
 namespace consilium::data {
 

@@ -7,11 +7,10 @@
 #include <utility>
 
 #include "base/csv.h"
-#include "data/ingest.h"
 #include "data/labels/file_finder.h"
 #include "data/labels/layout.h"
 #include "data/labels/patient.h"
-#include "data/spelling.h"
+#include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {
@@ -26,9 +25,9 @@ struct Match {
   Entry entry;
 };
 
-class Rows {
+class LabelRows {
  public:
-  explicit Rows(const LabelOptions& options)
+  explicit LabelRows(const LabelOptions& options)
       : options_(options), table_(options.file, [&](CsvReader::Row row) { return is_header(row, options); }) {
     if (!options.header.empty()) table_.name_columns(split_at(options.header, ','));
     layout_ = layout_of(table_.header(), options);
@@ -36,7 +35,7 @@ class Rows {
 
   bool has_labels() const { return layout_.label || !layout_.rules.empty() || !options_.label.empty(); }
 
-  // Rows without a file go to `left_out`.
+  // LabelRows without a file go to `left_out`.
   std::vector<Match> match(const std::vector<Entry>& files, std::vector<LeftOut>& left_out) {
     const FileFinder finder(files);
     std::vector<Match> matches;
@@ -137,7 +136,7 @@ void check_folders_name_classes(const Intake& intake, const LabelOptions& option
 }  // namespace
 
 void apply_label_table(Intake& intake, const LabelOptions& options) {
-  Rows rows(options);
+  LabelRows rows(options);
   if (!rows.has_labels()) check_folders_name_classes(intake, options);
   const std::vector<Entry> files = std::exchange(intake.entries, {});
   std::vector<Match> matches = rows.match(files, intake.left_out);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/entry.h"
-#include "data/label_options.h"
+#include "data/labels/entry.h"
+#include "data/labels/options.h"
 
 namespace consilium::data {
 

@@ -1,8 +1,8 @@
-#include "data/audit.h"
+#include "data/audit/audit.h"
 
 #include <iostream>
 
-#include "data/store.h"
+#include "data/store/store.h"
 #include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
 

@@ -10,6 +10,9 @@
 
 namespace consilium::launcher {
 
+void print_note(std::string_view lines) { std::cerr << lines; }
+void print_result(std::string_view lines) { std::cout << lines << std::flush; }
+
 Words parse(const Words& words, const std::string& usage, po::options_description& options, size_t least,
             size_t most) {
   options.add_options()("help,h", "show this help");

@@ -12,6 +12,10 @@ namespace po = boost::program_options;
 /// The words after a command's name.
 using Words = std::vector<std::string>;
 
+/// The Logs of the commands: to standard error, and to standard output.
+void print_note(std::string_view lines);
+void print_result(std::string_view lines);
+
 /// Thrown by parse() once it has printed a command's help.
 struct HelpShown {};
 

@@ -1,11 +1,13 @@
 #include <iostream>
 
 #include "base/temporary_folder.h"
-#include "data/phantom.h"
+#include "data/images/phantom.h"
 #include "launcher/commands/commands.h"
+#include "launcher/commands/run_options.h"
+#include "launcher/commands/workers.h"
 #include "launcher/launch/launch.h"
-#include "launcher/run/run.h"
-#include "launcher/run/run_folder.h"
+#include "run/run.h"
+#include "run/run_folder.h"
 
 namespace consilium::launcher {
 namespace {
@@ -21,7 +23,7 @@ fs::path draw_phantoms(const fs::path& parent) {
 }  // namespace
 
 int demo_command(const Words& words) {
-  RunRequest request{.studies = {"demo"}};
+  run::RunRequest request{.studies = {"demo"}, .log = print_note, .results = print_result};
   po::options_description options("Options");
   options.add_options()("output,o", po::value(&request.output)->default_value("demo-run")->value_name("RUN"),
                         "the run folder; the images go to RUN/phantoms");
@@ -34,10 +36,10 @@ int demo_command(const Words& words) {
   if (request.dry_run) {
     request.data = draw_phantoms(temporary.emplace().path());
   } else {
-    const RunFolder folder(request.output);
+    const run::RunFolder folder(request.output);
     request.data = draw_phantoms(request.output);
   }
-  return run_studies(request);
+  return run::run_studies(request, own_workers());
 }
 
 }  // namespace consilium::launcher

@@ -1,14 +1,15 @@
 #include <iostream>
 
+#include "inference/evaluation.h"
 #include "launcher/commands/commands.h"
-#include "launcher/labels/label_options.h"
-#include "launcher/serve/evaluation.h"
+#include "launcher/commands/label_options.h"
+#include "launcher/commands/model_options.h"
 
 namespace consilium::launcher {
 
 int evaluate_command(const Words& words) {
-  Choice choice;
-  EvaluateOptions evaluation;
+  inference::Choice choice;
+  inference::EvaluateOptions evaluation;
   po::options_description options("Options");
   auto add = options.add_options();
   add("data", po::value(&evaluation.data)->required()->value_name("DIR_OR_STORE"), "the labelled set");
@@ -21,7 +22,7 @@ int evaluate_command(const Words& words) {
   add_label_options(options, evaluation.ingest);
   const Words paths = parse(words, "evaluate RUN --data DIR_OR_STORE -o DIR", options, 1, 1);
 
-  std::cout << evaluate(open_trained(paths[0], choice), evaluation);
+  std::cout << inference::evaluate(inference::open_trained(paths[0], choice, print_note), evaluation);
   return 0;
 }
 

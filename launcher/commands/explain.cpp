@@ -1,13 +1,14 @@
 #include <iostream>
 
+#include "inference/explanation.h"
 #include "launcher/commands/commands.h"
-#include "launcher/serve/explanation.h"
+#include "launcher/commands/model_options.h"
 
 namespace consilium::launcher {
 
 int explain_command(const Words& words) {
-  Choice choice;
-  ExplainOptions explanation;
+  inference::Choice choice;
+  inference::ExplainOptions explanation;
   bool skip_bad = false;
   po::options_description options("Options");
   auto add = options.add_options();
@@ -22,9 +23,10 @@ int explain_command(const Words& words) {
   add_device_options(options, choice);
   const Words paths = parse(words, "explain RUN IMAGE_OR_DIR... -o DIR", options, 2, SIZE_MAX);
 
-  const Trained trained = open_trained(paths[0], choice);
-  ImageFiles images({paths.begin() + 1, paths.end()}, trained.manifest.max_side, skip_bad);
-  std::cout << explain(trained, images, explanation);
+  const inference::Trained trained = inference::open_trained(paths[0], choice, print_note);
+  inference::ImageFiles images({paths.begin() + 1, paths.end()}, trained.manifest.max_side, skip_bad,
+                               print_note);
+  std::cout << inference::explain(trained, images, explanation);
   return 0;
 }
 

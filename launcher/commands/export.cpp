@@ -2,14 +2,15 @@
 #include <iostream>
 
 #include "base/error.h"
+#include "inference/bundle.h"
 #include "launcher/commands/commands.h"
-#include "launcher/serve/bundle.h"
+#include "launcher/commands/model_options.h"
 
 namespace consilium::launcher {
 
 int export_command(const Words& words) {
-  Choice choice;
-  BundleOptions bundle;
+  inference::Choice choice;
+  inference::BundleOptions bundle;
   const int most_mib = bundle.external_mib;
   po::options_description options("Options");
   auto add = options.add_options();
@@ -22,8 +23,8 @@ int export_command(const Words& words) {
   if (bundle.external_mib > most_mib)
     throw InputError(std::format("--external-above is at most {}: one ONNX file holds no more", most_mib));
 
-  const Trained trained = open_trained(paths[0], choice);
-  write_bundle(trained, bundle);
+  const inference::Trained trained = inference::open_trained(paths[0], choice, print_note);
+  inference::write_bundle(trained, bundle);
   std::cout << std::format("{}: a bundle of {} (trained models: {}){}\n", bundle.output, trained.choice.model,
                            trained.parts.size(), bundle.onnx ? ", with model.onnx" : "");
   return 0;

@@ -1,14 +1,14 @@
-#include "data/ingest.h"
+#include "data/ingest/ingest.h"
 
 #include <unistd.h>
 
 #include <chrono>
 #include <iostream>
 
-#include "data/audit.h"
+#include "data/audit/audit.h"
 #include "launcher/commands/command.h"
 #include "launcher/commands/commands.h"
-#include "launcher/labels/label_options.h"
+#include "launcher/commands/label_options.h"
 
 namespace consilium::launcher {
 namespace {

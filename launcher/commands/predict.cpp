@@ -1,12 +1,13 @@
 #include <iostream>
 
+#include "inference/prediction.h"
 #include "launcher/commands/commands.h"
-#include "launcher/serve/prediction.h"
+#include "launcher/commands/model_options.h"
 
 namespace consilium::launcher {
 
 int predict_command(const Words& words) {
-  Choice choice;
+  inference::Choice choice;
   std::string output;
   bool calibrated = false;
   bool skip_bad = false;
@@ -21,10 +22,11 @@ int predict_command(const Words& words) {
   const Words paths = parse(words, "predict RUN IMAGE_OR_DIR... -o FILE.csv", options, 2, SIZE_MAX);
   const bool to_file = !output.empty() && output != "-" && output != "/dev/stdout";
 
-  const Trained trained = open_trained(paths[0], choice);
-  ImageFiles images({paths.begin() + 1, paths.end()}, trained.manifest.max_side, skip_bad);
-  if (to_file) check_table_file(output, images);
-  const auto [table, summary] = predict(trained, images, calibrated);
+  const inference::Trained trained = inference::open_trained(paths[0], choice, print_note);
+  inference::ImageFiles images({paths.begin() + 1, paths.end()}, trained.manifest.max_side, skip_bad,
+                               print_note);
+  if (to_file) inference::check_table_file(output, images);
+  const auto [table, summary] = inference::predict(trained, images, calibrated);
   if (to_file) write_file(output, table);
   std::cout << (to_file ? summary : table);
   return 0;

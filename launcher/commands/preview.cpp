@@ -1,4 +1,4 @@
-#include "launcher/run/preview.h"
+#include "run/preview.h"
 
 #include <format>
 #include <iostream>
@@ -24,11 +24,11 @@ int preview_command(const Words& words) {
   if (limit < 0) throw InputError("--limit cannot be negative");
 
   const data::Store store(paths[0]);
-  const std::vector<int> rows = spread_rows(store, limit);
+  const std::vector<int> rows = run::spread_rows(store, limit);
   if (study.empty()) {
-    preview_stored(store, rows, output);
+    run::preview_stored(store, rows, output);
   } else {
-    preview_augmented(store, rows, load_study(study, overrides), member, output);
+    run::preview_augmented(store, rows, study::load_study(study, overrides), member, output);
   }
   std::cout << std::format("Wrote {} images to {}\n", rows.size(), output);
   return 0;

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "launcher/commands/commands.h"
-#include "launcher/study/built_in.h"
+#include "study/built_in.h"
 
 namespace consilium::launcher {
 
@@ -10,10 +10,10 @@ int studies_command(const Words& words) {
   po::options_description options("Options");
   const Words names = parse(words, "studies [NAME]", options, 0, 1);
   if (!names.empty()) {
-    std::cout << built_in_study(names.front()).text;
+    std::cout << study::built_in_study(names.front()).text;
     return 0;
   }
-  for (const BuiltInStudy& study : built_in_studies())
+  for (const study::BuiltInStudy& study : study::built_in_studies())
     std::cout << std::format("{:<21}{}\n", study.name, study.summary());
   return 0;
 }

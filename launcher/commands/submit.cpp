@@ -3,12 +3,13 @@
 #include <format>
 #include <iostream>
 
+#include "cluster/worker_program.h"
 #include "launcher/commands/commands.h"
+#include "launcher/commands/run_options.h"
 #include "launcher/launch/batch_script.h"
 #include "launcher/launch/launch.h"
 #include "launcher/launch/slurm.h"
-#include "launcher/launch/worker_program.h"
-#include "launcher/run/run.h"
+#include "run/run.h"
 
 namespace consilium::launcher {
 namespace {
@@ -28,7 +29,7 @@ po::options_description slurm_options(BatchJob& job, bool& dry_run) {
 
 /// The words that `run` gets, in their order: all but those of `own` options.
 Words run_words(const Words& words, const po::options_description& all, const po::options_description& own) {
-  Words kept = {own_program(), "run"};
+  Words kept = {cluster::own_program(), "run"};
   for (const po::option& option : po::command_line_parser(words).options(all).run().options) {
     if (option.string_key.empty() || own.find_nothrow(option.string_key, false) == nullptr)
       kept.insert(kept.end(), option.original_tokens.begin(), option.original_tokens.end());
@@ -43,7 +44,7 @@ int submit_command(const Words& words) {
   const auto divide = std::ranges::find(words, "--");
   const Words ours(words.begin(), divide);
   BatchJob job{.sbatch_arguments = {divide + (divide != words.end()), words.end()}};
-  RunRequest request;
+  run::RunRequest request{.log = print_note, .results = print_result};
   po::options_description options("Options");
   add_run_options(options, request);
   const po::options_description own = slurm_options(job, request.dry_run);
@@ -67,7 +68,7 @@ int submit_command(const Words& words) {
   const std::string script = batch_script(job);
 
   if (!request.dry_run) check_for_slurm();
-  check_run(request);
+  run::check_run(request);
   if (request.dry_run) {
     std::cout << script;
     return 0;

@@ -2,25 +2,26 @@
 #include <set>
 
 #include "launcher/commands/commands.h"
-#include "launcher/run/request.h"
-#include "launcher/run/weight_files.h"
+#include "launcher/commands/run_options.h"
+#include "run/request.h"
+#include "run/weight_files.h"
 
 namespace consilium::launcher {
 
 int weights_command(const Words& words) {
-  RunRequest request;
+  run::RunRequest request;
   po::options_description options("Options");
   add_study_options(options, request);
   std::set<std::string> backbones;
   for (const std::string& name : parse(words, "weights STUDY... [--weights-dir DIR]", options, 1, SIZE_MAX))
-    backbones.merge(published_backbones(load_study(name, request.overrides)));
+    backbones.merge(run::published_backbones(study::load_study(name, request.overrides)));
   if (backbones.empty()) std::cerr << "No member starts from published weights.\n";
 
-  const trainer::Hub hub = open_hub(request.weights_folder);
+  const network::Hub hub = run::open_hub(request.weights_folder, print_note);
   int status = 0;
   for (const std::string& backbone : backbones) {
     const auto fetch = [&] {
-      const fs::path file = trainer::stock_weights(hub, trainer::find_backbone(backbone));
+      const fs::path file = network::stock_weights(hub, network::find_backbone(backbone));
       std::cout << backbone << "\t" << file.string() << "\n";
       return 0;
     };

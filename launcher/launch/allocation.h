@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/launch/process.h"
+#include "base/process.h"
 
 namespace consilium::launcher {
 

@@ -6,14 +6,14 @@
 #include <cstring>
 #include <format>
 
+#include "base/awake_clock.h"
 #include "base/temporary_folder.h"
-#include "cluster/awake_clock.h"
 #include "launcher/launch/allocation.h"
 #include "launcher/launch/display.h"
 
+#include "cluster/worker_program.h"
 #include "launcher/launch/placement.h"
 #include "launcher/launch/steps.h"
-#include "launcher/launch/worker_program.h"
 
 namespace consilium::launcher {
 namespace {
@@ -31,7 +31,7 @@ fs::path mpi_stem(const fs::path& run) {
 
 class Watch {
  public:
-  Watch(const Launch& launch, const Invocation& invocation)
+  Watch(const run::WorkerLaunch& launch, const Invocation& invocation)
       : launch_(launch),
         by_srun_(invocation.words[0] == "srun"),
         earlier_start_(cluster::read_progress(launch.folder).value_or(cluster::Progress()).started),
@@ -89,12 +89,12 @@ class Watch {
     return now - *stopped_ < cluster::grace_seconds + 1;
   }
 
-  const Launch& launch_;
+  const run::WorkerLaunch& launch_;
   bool by_srun_;
   double earlier_start_;
   Display display_;
   Process workers_;
-  cluster::AwakeClock clock_;
+  AwakeClock clock_;
   std::optional<cluster::Progress> progress_;  ///< Of this start.
   double looked_ = 0, heard_ = 0;
   std::optional<double> stopped_;
@@ -123,7 +123,7 @@ Attempt judge(const Evidence& evidence) {
   return {Outcome::lost, std::format("the workers ended with status {}", status)};
 }
 
-Attempt attempt(const Launch& launch, const DeferredStop& stop, bool is_restart) {
+Attempt attempt(const run::WorkerLaunch& launch, const DeferredStop& stop, bool is_restart) {
   const Environment environment = child_environment();
   Placement placement{choose_starter(launch.workers, environment), launch.workers};
   std::optional<TemporaryFolder> mpi_folder;
@@ -137,7 +137,7 @@ Attempt attempt(const Launch& launch, const DeferredStop& stop, bool is_restart)
   }
   remove_unfinished_files(launch.folder);
 
-  const std::vector<std::string> words = {worker_program(), "train", fs::absolute(launch.work_file)};
+  const std::vector<std::string> words = {cluster::worker_program(), "train", fs::absolute(launch.work_file)};
   Attempt result = Watch(launch, place_workers(placement, words, environment)).follow(stop);
   if (!allocation) return result;
   const bool ended = end_steps(allocation->job, launch.folder);

@@ -25,6 +25,6 @@ Attempt judge(const Evidence& evidence);
 
 /// Starts the workers once and shows their progress until none is left. Passes a stop on to them, and ends
 /// them if rank 0, which watches the others, is silent itself.
-Attempt attempt(const Launch& launch, const DeferredStop& stop, bool is_restart);
+Attempt attempt(const run::WorkerLaunch& launch, const DeferredStop& stop, bool is_restart);
 
 }  // namespace consilium::launcher

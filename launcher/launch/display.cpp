@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "launcher/launch/process.h"
+#include "base/process.h"
 #include "launcher/launch/progress_text.h"
 
 namespace consilium::launcher {

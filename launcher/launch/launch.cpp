@@ -37,7 +37,7 @@ std::optional<int> allocated_workers(bool on_gpus) {
   return gpus > 0 ? gpus : allocation->tasks;
 }
 
-Outcome launch_workers(const Launch& launch) {
+Outcome launch_workers(const run::WorkerLaunch& launch) {
   const DeferredStop stop;
   for (int starts = 0, restarts = 0, most_done = 0;; ++starts, ++restarts) {
     const auto [outcome, cause, started, tasks_done] = attempt(launch, stop, starts > 0);

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "cluster/outcome.h"
+#include "run/worker_launch.h"
 
 namespace consilium::launcher {
 
@@ -19,14 +20,6 @@ bool workers_run_here();
 /// fill: that gives a worker for each GPU if they may train `on_gpus`, and nothing for this machine alone.
 std::optional<int> allocated_workers(bool on_gpus);
 
-struct Launch {
-  fs::path work_file;
-  fs::path folder;  ///< The work's folder, whose RunLock the caller holds.
-  int workers = 1;
-  double frozen_seconds = 600;  ///< As in the work.
-  int restarts = 3;             ///< In a row, with no more tasks done than before.
-};
-
 /// Runs `consilium-worker train WORK_FILE` on that many workers and shows their progress on standard error.
 /// Starts them again after a killed or frozen rank, and leaves no process behind. Returns
 ///  - done;
@@ -34,6 +27,6 @@ struct Launch {
 ///  - stopped: by a signal or a failed node. The user has been told how to resume: exit with
 ///  `cluster::stopped_status`.
 /// A lasting error is thrown.
-cluster::Outcome launch_workers(const Launch& launch);
+cluster::Outcome launch_workers(const run::WorkerLaunch& launch);
 
 }  // namespace consilium::launcher

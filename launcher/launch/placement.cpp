@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cluster/worker_program.h"
 #include "launcher/launch/allocation.h"
 #include "launcher/launch/step_layout.h"
-#include "launcher/launch/worker_program.h"
 
 namespace consilium::launcher {
 namespace {
@@ -20,7 +20,8 @@ bool srun_has_pmix() {
 
 /// It has to match the worker's MPI library, which one on PATH need not.
 std::string mpirun_program() {
-  for (const fs::path& path : {own_program().replace_filename("mpirun"), fs::path(CONSILIUM_MPIRUN)}) {
+  for (const fs::path& path :
+       {cluster::own_program().replace_filename("mpirun"), fs::path(CONSILIUM_MPIRUN)}) {
     if (fs::exists(path)) return path;
   }
   return "mpirun";

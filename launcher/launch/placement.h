@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/launch/process.h"
+#include "base/process.h"
 
 namespace consilium::launcher {
 

@@ -5,8 +5,8 @@
 
 #include "cluster/events.h"
 #include "launcher/launch/progress_text.h"
-#include "launcher/launch/run_lock.h"
 #include "launcher/launch/slurm.h"
+#include "run/run_lock.h"
 
 namespace consilium::launcher {
 namespace {
@@ -70,7 +70,7 @@ std::string status_text(const fs::path& run) {
   auto progress = cluster::read_progress(folder);
   const std::string failures = failure_lines(folder);
   const std::string job = submitted_job(folder), queued = job_state(job);
-  const bool owned = is_owned(folder);
+  const bool owned = run::is_owned(folder);
   const bool waiting = queued == "PENDING" || queued == "CONFIGURING" || queued == "RUNNING";
 
   std::string text =

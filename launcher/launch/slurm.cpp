@@ -9,12 +9,12 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "cluster/events.h"
 #include "cluster/progress.h"
-#include "launcher/launch/process.h"
-#include "launcher/launch/run_lock.h"
+#include "cluster/worker_program.h"
 #include "launcher/launch/stop_signals.h"
-#include "launcher/launch/worker_program.h"
+#include "run/run_lock.h"
 
 namespace consilium::launcher {
 namespace {
@@ -32,7 +32,7 @@ std::string first_word(std::istream&& text) {
 
 /// Records a requeue. Returns how many in a row, with this one, got the job no further than it had been.
 int note_requeue(const fs::path& run, const std::string& job) {
-  const RunLock lock(run);
+  const run::RunLock lock(run);
   cluster::EventLog(run).write({{"event", "requeue"},
                                 {"slurm_job", job},
                                 {"share", cluster::read_progress(run).value_or(cluster::Progress()).share}});
@@ -48,7 +48,7 @@ int note_requeue(const fs::path& run, const std::string& job) {
 }
 
 int run_with_stops(const std::vector<std::string>& words, const DeferredStop& stop) {
-  Invocation invocation{.words = {own_program()}};
+  Invocation invocation{.words = {cluster::own_program()}};
   invocation.words.insert(invocation.words.end(), words.begin(), words.end());
   Process child(invocation);
   for (; !child.status(); std::this_thread::sleep_for(std::chrono::milliseconds(100))) {

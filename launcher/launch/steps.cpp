@@ -4,10 +4,10 @@
 #include <sstream>
 #include <thread>
 
+#include "base/awake_clock.h"
 #include "base/digest.h"
-#include "cluster/awake_clock.h"
+#include "base/process.h"
 #include "cluster/progress.h"
-#include "launcher/launch/process.h"
 
 namespace consilium::launcher {
 namespace {
@@ -32,7 +32,7 @@ bool cancel_steps(const std::string& job, const fs::path& run) {
   Invocation cancel{.words = {"scancel", "--signal=KILL"}, .capture = quietly};
   cancel.words.insert(cancel.words.end(), steps.begin(), steps.end());
   const Process cancelling(cancel);
-  for (cluster::AwakeClock clock; clock.now() < cluster::grace_seconds;) {
+  for (AwakeClock clock; clock.now() < cluster::grace_seconds;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
     if (steps_named(step_name(run), job).empty()) return true;
   }
@@ -43,7 +43,7 @@ bool cancel_steps(const std::string& job, const fs::path& run) {
 /// moment after mpirun has gone, and rank 0's reports show when.
 void await_silence(const fs::path& run) {
   double last_time = 0;
-  for (cluster::AwakeClock clock; clock.now() < cluster::grace_seconds;) {
+  for (AwakeClock clock; clock.now() < cluster::grace_seconds;) {
     const auto progress = cluster::read_progress(run);
     if (!progress || progress->outcome != cluster::Outcome::running || progress->time == last_time) return;
     last_time = progress->time;

@@ -1,9 +1,9 @@
-consilium_test(cluster LIBRARIES consilium_launcher)
+consilium_test(cluster LIBRARIES consilium_launch)
 
 # The launcher looks for a worker of this name beside itself.
 add_executable(toy_worker toy_worker.cpp)
 target_link_libraries(toy_worker PRIVATE consilium_cluster_mpi)
 add_executable(toy_launcher toy_launcher.cpp)
-target_link_libraries(toy_launcher PRIVATE consilium_launcher)
+target_link_libraries(toy_launcher PRIVATE consilium_launch)
 set_target_properties(toy_worker PROPERTIES OUTPUT_NAME consilium-worker)
 set_target_properties(toy_worker toy_launcher PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/toy)

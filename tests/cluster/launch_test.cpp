@@ -10,7 +10,7 @@
 #include "launcher/launch/batch_script.h"
 #include "launcher/launch/placement.h"
 #include "launcher/launch/progress_text.h"
-#include "launcher/launch/run_lock.h"
+#include "run/run_lock.h"
 
 namespace consilium::launcher {
 namespace {
@@ -102,12 +102,12 @@ TEST(Judge, TellsAStopFromALossFromALastingError) {
 TEST(RunLock, HasOneOwnerAndLeavesNothing) {
   const TemporaryFolder folder;
   {
-    const RunLock lock(folder.path());
-    EXPECT_TRUE(is_owned(folder.path()));
-    EXPECT_THROW(RunLock{folder.path()}, InputError);
-    EXPECT_TRUE(is_owned(folder.path()));
+    const run::RunLock lock(folder.path());
+    EXPECT_TRUE(run::is_owned(folder.path()));
+    EXPECT_THROW(run::RunLock{folder.path()}, InputError);
+    EXPECT_TRUE(run::is_owned(folder.path()));
   }
-  EXPECT_FALSE(is_owned(folder.path()));
+  EXPECT_FALSE(run::is_owned(folder.path()));
   EXPECT_TRUE(fs::is_empty(folder.path()));
 }
 

@@ -4,14 +4,14 @@
 
 #include "base/error.h"
 #include "launcher/launch/launch.h"
-#include "launcher/launch/run_lock.h"
+#include "run/run_lock.h"
 
 int main(int count, char** words) {
   using namespace consilium;
   return exit_status_of([&] {
     if (count != 5) throw InputError("usage: toy_launcher WORK_FILE FOLDER WORKERS FROZEN_SECONDS");
     launcher::prepare_to_launch();
-    const launcher::RunLock lock(words[2]);
+    const run::RunLock lock(words[2]);
     int workers = std::stoi(words[3]);
     if (workers == 0) workers = launcher::allocated_workers(/*on_gpus=*/true).value();
     return static_cast<int>(launcher::launch_workers({words[1], words[2], workers, std::stod(words[4])}));

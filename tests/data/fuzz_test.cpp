@@ -8,11 +8,12 @@
 
 #include "base/error.h"
 #include "base/temporary_folder.h"
-#include "data/decode.h"
-#include "data/formats/header.h"
-#include "data/phantom.h"
-#include "data/sources.h"
-#include "data/splits.h"
+#include "data/files/listing.h"
+#include "data/images/decode.h"
+#include "data/images/header.h"
+#include "data/images/phantom.h"
+#include "data/ingest/sources.h"
+#include "data/splits/splits.h"
 #include "tests/data/noise.h"
 
 namespace consilium::data {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/decode.h"
+#include "data/images/decode.h"
 #include "tests/data/noise.h"
 
 namespace consilium::data {

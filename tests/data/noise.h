@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "data/image.h"
+#include "data/images/image.h"
 
 namespace consilium::data {
 

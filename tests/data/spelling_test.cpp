@@ -1,4 +1,4 @@
-#include "data/spelling.h"
+#include "data/text/spelling.h"
 
 #include <gmock/gmock.h>
 

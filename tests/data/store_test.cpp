@@ -3,11 +3,12 @@
 
 #include "base/digest.h"
 #include "base/temporary_folder.h"
-#include "data/audit.h"
+#include "data/audit/audit.h"
 #include "data/copies/search.h"
-#include "data/ingest.h"
-#include "data/known_images.h"
-#include "data/phantom.h"
+#include "data/files/listing.h"
+#include "data/images/phantom.h"
+#include "data/ingest/ingest.h"
+#include "data/store/known_images.h"
 #include "tests/base/refusal.h"
 
 namespace consilium::data {

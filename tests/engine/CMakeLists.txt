@@ -1,5 +1,5 @@
-consilium_library(engine_test_support SOURCES support.cpp PUBLIC consilium_engine)
+consilium_library(engine_test_support SOURCES support.cpp PUBLIC consilium_engine consilium_zoo)
 consilium_test(engine LIBRARIES consilium_engine_test_support consilium_training)
 
 add_executable(engine_probe probe.cpp)
-target_link_libraries(engine_probe PRIVATE consilium_engine)
+target_link_libraries(engine_probe PRIVATE consilium_engine consilium_zoo)

@@ -1,21 +1,22 @@
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
+#include "network/zoo/backbones.h"
 #include "tests/engine/support.h"
 #include "trainer/engine/inference.h"
 #include "trainer/engine/winograd.h"
-#include "trainer/zoo/backbones.h"
 
 namespace consilium::trainer {
 namespace {
 
-at::Tensor padded(const at::Tensor& x, const Kernel& k, double value) {
+at::Tensor padded(const at::Tensor& x, const network::Kernel& k, double value) {
   return at::constant_pad_nd(x, {k.left, k.right, k.top, k.bottom}, value);
 }
 
 /// One node by LibTorch's own operators, channels first.
-at::Tensor plain(const Node& node, const std::vector<at::Tensor>& in, Weights& weights, bool training) {
-  const Kernel& k = node.kernel;
+at::Tensor plain(const network::Node& node, const std::vector<at::Tensor>& in, Weights& weights,
+                 bool training) {
+  const network::Kernel& k = node.kernel;
   const auto weight = [&](const char* part) { return weights[node.name + "." + part]; };
   const auto average = [&](const at::Tensor& x) {
     return at::avg_pool2d(padded(x, k, 0), {k.height, k.width}, k.stride);
@@ -24,34 +25,35 @@ at::Tensor plain(const Node& node, const std::vector<at::Tensor>& in, Weights& w
     return at::tensor(at::ArrayRef<float>(values)).view({3, 1, 1});
   };
   switch (node.op) {
-    case Op::Colour:
+    case network::Op::Colour:
       return (in[0] - per_channel(node.mean)) / per_channel(node.deviation);
-    case Op::Convolution:
+    case network::Op::Convolution:
       return at::conv2d(padded(in[0], k, 0), weight("weight"), weight("bias"), {k.stride, k.stride},
                         at::IntArrayRef{0, 0}, {1, 1}, node.groups);
-    case Op::BatchNorm:
+    case network::Op::BatchNorm:
       return at::batch_norm(in[0], weight("weight"), weight("bias"), weight("running_mean"),
                             weight("running_var"), training, node.momentum, node.epsilon, false);
-    case Op::Relu:
+    case network::Op::Relu:
       return in[0].relu();
-    case Op::Add:
+    case network::Op::Add:
       return in[0] * node.scale + in[1];
-    case Op::Concatenate:
+    case network::Op::Concatenate:
       return at::cat(in, 1);
-    case Op::MaxPool:
+    case network::Op::MaxPool:
       return at::max_pool2d(padded(in[0], k, -INFINITY), {k.height, k.width}, k.stride);
-    case Op::AveragePool:
+    case network::Op::AveragePool:
       return node.count_padding ? average(in[0]) : average(in[0]) / average(at::ones_like(in[0]));
-    case Op::Flatten:
+    case network::Op::Flatten:
       return in[0].permute({0, 2, 3, 1}).flatten(1);
     default:
       return at::linear(in[0], weight("weight"), weight("bias"));
   }
 }
 
-at::Tensor plain_logits(const Graph& graph, Weights& weights, const at::Tensor& grey, bool training) {
+at::Tensor plain_logits(const network::Graph& graph, Weights& weights, const at::Tensor& grey,
+                        bool training) {
   std::vector<at::Tensor> values{grey.permute({0, 3, 1, 2}).to(at::kDouble)};
-  for (const Node& node : std::span(graph.nodes).subspan(1)) {
+  for (const network::Node& node : std::span(graph.nodes).subspan(1)) {
     std::vector<at::Tensor> in;
     in.reserve(node.inputs.size());
     for (const int input : node.inputs) in.push_back(values[input]);
@@ -72,7 +74,7 @@ struct Case {
 
 class Fused : public testing::TestWithParam<Case> {
  protected:
-  Graph graph = every_layer(GetParam().channels, GetParam().height, GetParam().width);
+  network::Graph graph = every_layer(GetParam().channels, GetParam().height, GetParam().width);
   Weights weights = lively_weights(graph), reference = differentiable(weights);
   at::Tensor grey = images_for(graph, GetParam().images, 0);
   Device device = open_device("cpu", "fp32", 1);
@@ -111,8 +113,9 @@ TEST_P(Fused, TrainingMatchesAutograd) {
         const at::Tensor& expected = reference[entry.parameter.name];
         EXPECT_LT(relative_error(published(entry.value, entry.parameter), expected), 1e-5)
             << entry.parameter.name;
-        EXPECT_EQ(entry.gradient.defined(),
-                  expected.requires_grad() && !(frozen_norms && graph.nodes[node].op == Op::BatchNorm));
+        EXPECT_EQ(
+            entry.gradient.defined(),
+            expected.requires_grad() && !(frozen_norms && graph.nodes[node].op == network::Op::BatchNorm));
         if (!entry.gradient.defined()) continue;
         EXPECT_TRUE(
             published(entry.gradient, entry.parameter).to(at::kDouble).allclose(expected.grad(), 1e-3, 2e-5))
@@ -131,7 +134,7 @@ INSTANTIATE_TEST_SUITE_P(OddShapes, Fused,
 TEST(Executor, PaddingChangesNoGradient) {
   const Device device = open_device("cpu", "fp32", 1);
   // With one image, the last block's batch norms see no variance and multiply by 316 each.
-  for (const Graph& graph : {every_layer(8, 13, 18), classifier_on("densenet201", 32)}) {
+  for (const network::Graph& graph : {every_layer(8, 13, 18), classifier_on("densenet201", 32)}) {
     const kernels::Step step{.images = 1, .all_images = 1};
     const at::Tensor grey = images_for(graph, 3, 0), gradient = at::zeros({3, 1, 1, 3});
     gradient[0] = at::arange(3);
@@ -150,7 +153,7 @@ TEST(Executor, PaddingChangesNoGradient) {
 TEST(Inference, AnImagesFeaturesDoNotDependOnItsPlaceOrItsNeighbours) {
   for (const char* precision : {"fp32", "auto"}) {
     for (const char* backbone : {"resnet18", "densenet121"}) {
-      const Graph graph = backbone_graph(find_backbone(backbone), 75, 100);
+      const network::Graph graph = network::backbone_graph(network::find_backbone(backbone), 75, 100);
       const Inference inference(graph, lively_weights(graph), open_device("cpu", precision, 1));
       const at::Tensor grey = images_for(graph, inference.batch(), 0);
       EXPECT_TRUE(inference({grey})[0].slice(0, 3).equal(inference({grey.slice(0, 3)})[0]))
@@ -181,14 +184,16 @@ TEST(Winograd, MatchesTheDirectConvolutionBothWays) {
 }
 
 TEST(Winograd, TrainsInThisMachinesPrecisionAsFloat32Does) {
-  const Graph graph = every_layer(64, 74, 66);
+  const network::Graph graph = every_layer(64, 74, 66);
   std::vector<at::Tensor> gradients;
   for (const char* precision : {"fp32", "auto"}) {
     Learner learner(graph, lively_weights(graph), open_device("cpu", precision, 1),
                     {.recipe = {.batch = 7}, .class_weights = {1, 1, 1}});
     take_step(learner, 7, 0, 0);
-    gradients.push_back(
-        learner.parameters().of(find_layer(graph, "square.bn") - 1)[0].gradient.to(at::kFloat).flatten());
+    gradients.push_back(learner.parameters()
+                            .of(network::find_layer(graph, "square.bn") - 1)[0]
+                            .gradient.to(at::kFloat)
+                            .flatten());
   }
   EXPECT_GT(at::cosine_similarity(gradients[0], gradients[1], 0).item<double>(), 0.97);
 }

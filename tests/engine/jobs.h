@@ -1,18 +1,19 @@
 #pragma once
 
-#include "trainer/model/job.h"
-#include "trainer/zoo/assemble.h"
+#include "network/zoo/assemble.h"
+#include "study/fits/job.h"
 
 namespace consilium::trainer {
 
 /// A job whose classes have a half, a third and a sixth of the images, with no fits yet.
-inline Job job_of(int images, int folds) {
-  Job job{.run = "/dev/null", .scratch = "/dev/null", .classes = 3, .folds = std::vector<FoldRows>(folds)};
+inline study::Job job_of(int images, int folds) {
+  study::Job job{
+      .run = "/dev/null", .scratch = "/dev/null", .classes = 3, .folds = std::vector<study::FoldRows>(folds)};
   for (int image = 0; image < images; ++image) {
     job.labels.push_back((image % 6 > 2) + (image % 6 > 4));
     job.image_keys.push_back(1000 + image);
     for (int fold = 0; fold < folds; ++fold) {
-      FoldRows& rows = job.folds[fold];
+      study::FoldRows& rows = job.folds[fold];
       (image / 6 % 5 == fold     ? rows.test
        : image / 30 % 10 == fold ? rows.validation
                                  : rows.train)
@@ -23,15 +24,15 @@ inline Job job_of(int images, int folds) {
 }
 
 /// Adds a member's fit for each fold.
-inline void add_member(Job& job, const std::vector<std::string>& backbones, const std::string& freeze,
-                       const Recipe& recipe) {
-  NetworkSpec spec{.classes = 3};
-  NeuralFit neural{.network = static_cast<int>(job.networks.size()), .recipe = recipe};
+inline void add_member(study::Job& job, const std::vector<std::string>& backbones, const std::string& freeze,
+                       const study::Recipe& recipe) {
+  network::NetworkSpec spec{.classes = 3};
+  study::NeuralFit neural{.network = static_cast<int>(job.networks.size()), .recipe = recipe};
   for (const std::string& backbone : backbones) {
     spec.trunks.push_back({backbone, {}, freeze});
     neural.weights.push_back({.identity = backbone});
   }
-  job.networks.push_back(assemble(spec));
+  job.networks.push_back(network::assemble(spec));
   const std::string member = "m" + std::to_string(neural.network);
   for (size_t fold = 0; fold < job.folds.size(); ++fold) {
     job.fits.push_back({.key = member + std::to_string(fold),

@@ -4,9 +4,9 @@
 #include <ATen/ops/ones.h>
 #include <gtest/gtest.h>
 
+#include "study/plan/processor.h"
 #include "tests/engine/support.h"
 #include "trainer/engine/augment.h"
-#include "trainer/plan/processor.h"
 
 namespace consilium::trainer {
 namespace {
@@ -19,11 +19,11 @@ TEST(Kernels, EveryVectorWidthGivesTheSameResults) {
   constexpr int rows = 601, columns = 45;
   for (int width = 4; width <= widest_vectors(); width *= 2) {
     for (const at::ScalarType type :
-         {at::kFloat, width < 16 || processor_has_bf16() ? at::kBFloat16 : at::kFloat}) {
+         {at::kFloat, width < 16 || study::processor_has_bf16() ? at::kBFloat16 : at::kFloat}) {
       const at::Tensor x = matrix(rows, columns, 1).to(type), y = at::empty(x.sizes(), type),
                        terms = matrix(2, columns, 2);
       const kernels::Grid grid{rows, columns, type == at::kBFloat16};
-      Launch on(x);
+      KernelLaunch on(x);
       map_on_cpu(width,
                  kernels::Affine{on(x), on(y), on(x), floats_of(terms[0]), floats_of(terms[1]), 0.5, true},
                  grid);
@@ -44,15 +44,16 @@ TEST(Kernels, EveryVectorWidthGivesTheSameResults) {
 TEST(Kernels, RoundToBFloat16AsLibTorchDoes) {
   const at::Tensor x = matrix(300, 77, 3);
   const at::Tensor rounded = at::empty(x.sizes(), at::kBFloat16);
-  Launch on(x);
-  map_on_cpu(processor_has_bf16() ? 16 : 4, kernels::Convert{on(x), on(rounded), false, true}, {300, 77});
+  KernelLaunch on(x);
+  map_on_cpu(study::processor_has_bf16() ? 16 : 4, kernels::Convert{on(x), on(rounded), false, true},
+             {300, 77});
   EXPECT_TRUE(rounded.equal(x.to(at::kBFloat16)));
 }
 
 TEST(Kernels, DropoutDependsOnTheRowOfTheWholeBatch) {
   const at::Tensor x = at::ones({8, 1000}), whole = at::empty({8, 1000}), share = at::empty({3, 1000});
   const kernels::Step alone{.key = 5}, second{.first_image = 5, .key = 5};
-  Launch on(whole), on_share(share);
+  KernelLaunch on(whole), on_share(share);
   on.map(kernels::Dropout{on(x), on(whole), &alone, 1, 0.25});
   on_share.map(kernels::Dropout{on(x), on(share), &second, 1, 0.25});
   EXPECT_TRUE(share.equal(whole.slice(0, 5)));
@@ -66,8 +67,8 @@ TEST(Kernels, AugmentationMatchesGridSample) {
   const at::Tensor pixels = (matrix(height, width, 4).abs() * 28).to(at::kByte).unsqueeze(0),
                    grey = at::empty({1, height, width, 1});
   for (uint64_t change = 0; change < 12; ++change) {
-    const Augment augment{40, 0.2, 0.2, 10, 0.1, 0.1, true, true, change % 2 ? "nearest" : "black"};
-    const auto [map, brightness] = distortion(augment, change, height, width);
+    const study::Augment augment{40, 0.2, 0.2, 10, 0.1, 0.1, true, true, change % 2 ? "nearest" : "black"};
+    const auto [map, brightness] = study::distortion(augment, change, height, width);
     const at::Tensor grid = at::empty({1, height, width, 2});
     auto points = grid.accessor<float, 4>()[0];
     for (int y = 0; y < height; ++y) {
@@ -76,7 +77,7 @@ TEST(Kernels, AugmentationMatchesGridSample) {
         points[y][x][1] = 2 * (map[3] * x + map[4] * y + map[5]) / (height - 1) - 1;
       }
     }
-    render(pixels, std::array{View{0, change}}, augment, grey);
+    render(pixels, std::array{study::Example{0, change}}, augment, grey);
     const at::Tensor expected =
         at::grid_sampler(pixels.unsqueeze(0) / 255.0, grid, 0, change % 2, true) + brightness;
     EXPECT_LT(relative_error(grey.flatten(), expected.clamp(0, 1).flatten()), 1e-4) << change;

@@ -23,13 +23,13 @@
 
 #include "base/error.h"
 #include "cluster/world.h"
+#include "network/zoo/assemble.h"
+#include "network/zoo/backbones.h"
+#include "study/fits/json.h"
 #include "trainer/engine/grad_cam.h"
 #include "trainer/engine/inference.h"
-#include "trainer/engine/lane.h"
 #include "trainer/engine/learner.h"
-#include "trainer/model/json.h"
-#include "trainer/zoo/assemble.h"
-#include "trainer/zoo/backbones.h"
+#include "trainer/engine/stream.h"
 
 namespace consilium::trainer {
 namespace {
@@ -37,31 +37,31 @@ namespace {
 using nlohmann::json;
 
 Weights read(const json& settings, const char* key) {
-  return to_weights(read_arrays(settings.at(key).get<std::string>()));
+  return to_weights(network::read_arrays(settings.at(key).get<std::string>()));
 }
 
 void write(const json& settings, Weights tensors) {
   for (auto& [name, tensor] : tensors) tensor = tensor.to(at::kFloat);
-  write_arrays(settings.at("out").get<std::string>(), to_arrays(tensors));
+  network::write_arrays(settings.at("out").get<std::string>(), to_arrays(tensors));
 }
 
 std::vector<int> integers(const at::Tensor& values) {
   return {values.const_data_ptr<float>(), values.const_data_ptr<float>() + values.numel()};
 }
 
-Graph classifier(const json& settings, int height, int width) {
-  return join(assemble({.height = height,
-                        .width = width,
-                        .trunks = {{settings.at("backbone")}},
-                        .head = {.hidden = settings.value("hidden", std::vector<int>())},
-                        .classes = settings.value("classes", 3)}));
+network::Graph classifier(const json& settings, int height, int width) {
+  return network::join(network::assemble({.height = height,
+                                          .width = width,
+                                          .trunks = {{settings.at("backbone")}},
+                                          .head = {.hidden = settings.value("hidden", std::vector<int>())},
+                                          .classes = settings.value("classes", 3)}));
 }
 
 void features(const json& settings, const Device& device) {
   const Weights weights = read(settings, "weights"), in = read(settings, "in");
   const at::Tensor grey = in.at("grey").to(device.place);
-  const Graph graph =
-      backbone_graph(find_backbone(settings.at("backbone").get<std::string>()), grey.size(1), grey.size(2));
+  const network::Graph graph = network::backbone_graph(
+      network::find_backbone(settings.at("backbone").get<std::string>()), grey.size(1), grey.size(2));
   Executor executor(graph, weights, device, {.images = grey.size(0)});
   const at::Tensor maps = executor.forward({grey}).clone();
   write(settings, {{"inference", Inference(graph, weights, device)({grey})[0]},
@@ -71,20 +71,20 @@ void features(const json& settings, const Device& device) {
 
 void explain(const json& settings, const Device& device) {
   const Weights in = read(settings, "in");
-  const Graph graph = classifier(settings, in.at("grey").size(1), in.at("grey").size(2));
-  write(settings,
-        {{"maps", grad_cam(graph, read(settings, "weights"), device, find_layer(graph, settings.at("layer")),
-                           in.at("grey"), integers(in.at("labels")))}});
+  const network::Graph graph = classifier(settings, in.at("grey").size(1), in.at("grey").size(2));
+  write(settings, {{"maps", grad_cam(graph, read(settings, "weights"), device,
+                                     network::find_layer(graph, settings.at("layer")), in.at("grey"),
+                                     integers(in.at("labels")))}});
 }
 
 void train(const json& settings, const Device& device, const cluster::Group& group) {
   const Weights in = read(settings, "in");
   const at::Tensor& grey = in.at("grey");
   const std::vector<int> labels = integers(in.at("labels"));
-  json fields = Recipe();
+  json fields = study::Recipe();
   fields.update(settings.at("recipe"));
-  const Recipe recipe = fields;
-  const Graph graph = classifier(settings, grey.size(1), grey.size(2));
+  const study::Recipe recipe = fields;
+  const network::Graph graph = classifier(settings, grey.size(1), grey.size(2));
   const auto replicas = connect_replicas(group, device);
   Learner learner(graph, read(settings, "weights"), device,
                   {recipe, settings.at("class_weights"),
@@ -104,26 +104,28 @@ void train(const json& settings, const Device& device, const cluster::Group& gro
   if (group.rank() == 0) write(settings, out);
 }
 
-double images_per_second(int images, double seconds, const Lane& lane, const std::function<void()>& work) {
+double images_per_second(int images, double seconds, const Stream& stream,
+                         const std::function<void()>& work) {
   using Clock = std::chrono::steady_clock;
   for (int i = 0; i < 2; ++i) work();
-  lane.finish();
+  stream.finish();
   const auto start = Clock::now();
   const auto elapsed = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
   int rounds = 0;
   for (; elapsed() < seconds; ++rounds) work();
-  lane.finish();
+  stream.finish();
   return rounds * images / elapsed();
 }
 
-void time(const json& settings, const Device& device, const Lane& lane) {
+void time(const json& settings, const Device& device, const Stream& stream) {
   const int height = settings.at("size")[0], width = settings.at("size")[1], batch = settings.at("batch");
   const double seconds = settings.value("seconds", 1.0);
-  const Network network = assemble({.height = height,
-                                    .width = width,
-                                    .trunks = {{settings.at("backbone"), {}, settings.value("freeze", "")}},
-                                    .classes = 3});
-  const Graph trained = trained_part(network);
+  const network::Network network =
+      network::assemble({.height = height,
+                         .width = width,
+                         .trunks = {{settings.at("backbone"), {}, settings.value("freeze", "")}},
+                         .classes = 3});
+  const network::Graph trained = network::trained_part(network);
   json rates;
   if (settings.value("train", true)) {
     Learner learner(trained, random_weights(trained, Key(), device.place), device,
@@ -131,17 +133,18 @@ void time(const json& settings, const Device& device, const Lane& lane) {
     for (const at::Tensor& input : learner.inputs()) input.uniform_();
     std::vector<int> labels(batch);
     int updates = 0;
-    rates["train"] = images_per_second(batch, seconds, lane, [&] {
+    rates["train"] = images_per_second(batch, seconds, stream, [&] {
       for (int& label : labels) label = Key(updates).with(&label - labels.data()).below(3);
       learner.step(labels, 1e-4, updates++);
     });
   }
   if (settings.value("frozen", true)) {
-    const Trunk& trunk = network.trunks[0];
-    const Graph graph = trunk.frozen > 1 ? cut(trunk.graph, trunk.frozen).front : trunk.graph;
+    const network::Trunk& trunk = network.trunks[0];
+    const network::Graph graph =
+        trunk.frozen > 1 ? network::cut(trunk.graph, trunk.frozen).frozen_prefix : trunk.graph;
     const Inference inference(graph, random_weights(graph, Key(), device.place), device);
     const at::Tensor grey = at::rand({inference.batch(), height, width, 1}, device.floats());
-    rates["frozen"] = images_per_second(inference.batch(), seconds, lane, [&] { inference({grey}); });
+    rates["frozen"] = images_per_second(inference.batch(), seconds, stream, [&] { inference({grey}); });
   }
   std::cout << rates << "\n";
 }
@@ -150,13 +153,13 @@ int probe(const json& settings) {
   const cluster::World world;
   const Device device = open_device(settings.value("device", "cpu"), settings.value("precision", "fp32"),
                                     settings.value("threads", 1));
-  const Lane lane(device.place);
-  const auto guard = lane.enter();
+  const Stream stream(device.place);
+  const auto guard = stream.enter();
   const std::map<std::string, std::function<void()>> actions = {
       {"features", [&] { features(settings, device); }},
       {"grad_cam", [&] { explain(settings, device); }},
       {"train", [&] { train(settings, device, world.everyone()); }},
-      {"time", [&] { time(settings, device, lane); }}};
+      {"time", [&] { time(settings, device, stream); }}};
   actions.at(settings.at("do"))();
   return 0;
 }

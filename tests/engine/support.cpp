@@ -4,29 +4,31 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/rand.h>
 
-#include "trainer/model/builder.h"
-#include "trainer/zoo/assemble.h"
+#include "network/builder.h"
+#include "network/zoo/assemble.h"
 
 namespace consilium::trainer {
 
-Graph every_layer(int channels, int height, int width) {
-  Builder b;
-  const auto block = [&](const std::string& name, int x, Kernel kernel, int groups = 1) {
+network::Graph every_layer(int channels, int height, int width) {
+  network::Builder b;
+  const auto block = [&](const std::string& name, int x, network::Kernel kernel, int groups = 1) {
     return b.batch_norm(name + ".bn", b.convolution(name, x, channels, kernel, {.groups = groups}));
   };
   int x = b.colour(b.input({height, width, 1}), {0.5F, 0.4F, 0.3F}, {0.2F, 0.25F, 0.3F});
-  x = b.max_pool("pool", b.relu("stem", block("stem", x, square(5, 2, 2))), square(3, 1, 1));
-  const int skip = block("skip", x, square(1, 2));
+  x = b.max_pool("pool", b.relu("stem", block("stem", x, network::square(5, 2, 2))),
+                 network::square(3, 1, 1));
+  const int skip = block("skip", x, network::square(1, 2));
   x = b.relu("main", block("main", x, b.same(x, 3, 2)));
-  x = b.relu("sum", b.add("sum", block("wide", x, centred(1, 3)), skip));
-  x = b.relu("square", b.add("square", block("square", x, square(3, 1, 1)), x));
-  x = b.relu("scaled",
-             b.add("scaled", b.convolution("scaled", x, channels, square(1), {.bias = true}), x, 0.2F));
-  x = b.add("separable", block("separable", b.relu("separable", x), square(3, 1, 1), channels),
-            b.average_pool("mean", x, square(3, 1, 1), false));
+  x = b.relu("sum", b.add("sum", block("wide", x, network::centred(1, 3)), skip));
+  x = b.relu("square", b.add("square", block("square", x, network::square(3, 1, 1)), x));
+  x = b.relu(
+      "scaled",
+      b.add("scaled", b.convolution("scaled", x, channels, network::square(1), {.bias = true}), x, 0.2F));
+  x = b.add("separable", block("separable", b.relu("separable", x), network::square(3, 1, 1), channels),
+            b.average_pool("mean", x, network::square(3, 1, 1), false));
   for (const std::string name : {"dense1", "dense2", "dense3"}) {
-    x = b.concatenate(
-        name, {x, b.convolution(name, b.relu(name, b.batch_norm(name + ".bn", x)), 8, square(3, 1, 1))});
+    x = b.concatenate(name, {x, b.convolution(name, b.relu(name, b.batch_norm(name + ".bn", x)), 8,
+                                              network::square(3, 1, 1))});
   }
   x = b.concatenate("both", {b.average_pool("shifted", x, {1, 1, 2, -1, -1, 1, 1}),
                              b.max_pool("halved", x, b.same(x, 3, 2))});
@@ -34,15 +36,15 @@ Graph every_layer(int channels, int height, int width) {
   return b.finish({b.linear("logits", x, 3)});
 }
 
-Graph classifier_on(const std::string& backbone, int side) {
-  return join(assemble({.height = side,
-                        .width = side,
-                        .trunks = {{backbone}},
-                        .head = {.hidden = {24}, .dropout = {0.25F}},
-                        .classes = 3}));
+network::Graph classifier_on(const std::string& backbone, int side) {
+  return network::join(network::assemble({.height = side,
+                                          .width = side,
+                                          .trunks = {{backbone}},
+                                          .head = {.hidden = {24}, .dropout = {0.25F}},
+                                          .classes = 3}));
 }
 
-Weights lively_weights(const Graph& graph) {
+Weights lively_weights(const network::Graph& graph) {
   Weights weights = random_weights(graph, Key(7), at::kCPU);
   auto generator = at::detail::createCPUGenerator(7);
   for (auto& [name, values] : weights) {
@@ -51,8 +53,8 @@ Weights lively_weights(const Graph& graph) {
   return weights;
 }
 
-at::Tensor images_for(const Graph& graph, int count, int seed) {
-  const Shape& shape = graph.nodes[0].shape;
+at::Tensor images_for(const network::Graph& graph, int count, int seed) {
+  const network::Shape& shape = graph.nodes[0].shape;
   auto generator = at::detail::createCPUGenerator(seed);
   return at::rand({count, shape.height, shape.width, 1}, generator) * at::rand({count, 1, 1, 1}, generator);
 }

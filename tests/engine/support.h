@@ -8,16 +8,16 @@
 namespace consilium::trainer {
 
 /// Every kind of node and every fusion, on odd sizes and with `channels` in most layers.
-Graph every_layer(int channels, int height, int width);
+network::Graph every_layer(int channels, int height, int width);
 
 /// A backbone with a hidden layer, dropout and three classes.
-Graph classifier_on(const std::string& backbone, int side);
+network::Graph classifier_on(const std::string& backbone, int side);
 
 /// Random weights on the CPU in which no bias, mean or scale has a neutral value.
-Weights lively_weights(const Graph& graph);
+Weights lively_weights(const network::Graph& graph);
 
 /// Seeded grey images for the graph, on the CPU.
-at::Tensor images_for(const Graph& graph, int count, int seed);
+at::Tensor images_for(const network::Graph& graph, int count, int seed);
 
 /// The norm of the difference over that of `expected`.
 double relative_error(const at::Tensor& actual, const at::Tensor& expected);

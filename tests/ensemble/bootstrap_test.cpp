@@ -6,41 +6,42 @@
 namespace consilium::ensemble {
 namespace {
 
-constexpr size_t accuracy = at(Overall::accuracy), auroc = at(Binary::auroc, Average::macro);
+constexpr size_t accuracy = statistics::at(statistics::Overall::accuracy),
+                 auroc = statistics::at(statistics::Binary::auroc, statistics::Average::macro);
 
 TEST(Bootstrap, AResampleScoresAsItsRowsWrittenOut) {
-  const Predictions predictions = simulated({1}, 1, 0, 90, Key(4));
-  Rows rows = pooled_test_rows(predictions, predictions.models[0]);
+  const statistics::Predictions predictions = simulated({1}, 1, 0, 90, Key(4));
+  statistics::ScoredRows rows = pooled_test_rows(predictions, predictions.models[0]);
   for (double& probability : rows.probabilities) probability = std::round(10 * probability) / 10;
-  std::vector<Draws> draws(30);
+  std::vector<statistics::Draws> draws(30);
   for (size_t row = 0; row < 90; ++row) rows.patients[row] = row % 30;
-  for (size_t i = 0; i < 30 * lanes; ++i) draws[i % 30][i / 30] = Key(i).below(3);
+  for (size_t i = 0; i < 30 * statistics::lanes; ++i) draws[i % 30][i / 30] = Key(i).below(3);
   int compared = 0;
-  Sample(rows).resample(draws, [&](size_t lane, const Tally& tally) {
-    Rows copies;
+  statistics::Resampler(rows).resample(draws, [&](size_t lane, const statistics::Tally& tally) {
+    statistics::ScoredRows copies;
     for (size_t row = 0; row < 90; ++row)
       for (int copy = 0; copy < draws[row % 30][lane]; ++copy) copies.append(rows, row);
-    const Metrics expected = Sample(copies).metrics();
-    Metrics metrics;
-    summarise(tally, metrics);
+    const statistics::Metrics expected = statistics::Resampler(copies).metrics();
+    statistics::Metrics metrics;
+    statistics::summarise(tally, metrics);
     for (size_t m = 0; m < metrics.size(); ++m) {
       if (std::isnan(metrics[m])) continue;
       EXPECT_NEAR(metrics[m], expected[m], 1e-5) << m;
       ++compared;
     }
   });
-  EXPECT_EQ(compared, lanes * 54);
+  EXPECT_EQ(compared, statistics::lanes * 54);
 }
 
 double normal_cdf(double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; }
 
 // Two equally good models of two classes, whose three folds all score the same images. A patient has 1 to 7
 // of those, and most of the noise is the patient's. A score is the label's sign plus unit noise.
-Predictions repeated_patients(Key key, bool named) {
-  Predictions predictions{{"a", "b"}};
+statistics::Predictions repeated_patients(Key key, bool named) {
+  statistics::Predictions predictions{{"a", "b"}};
   predictions.folds.resize(3);
-  predictions.models = {{"first", Role::member, std::vector<Scores>(3)},
-                        {"second", Role::member, std::vector<Scores>(3)}};
+  predictions.models = {{"first", statistics::Role::member, std::vector<statistics::Scores>(3)},
+                        {"second", statistics::Role::member, std::vector<statistics::Scores>(3)}};
   for (int patient = 0; patient < 200; ++patient) {
     const Key own = key.with(patient);
     const int label = own.with("label").below(2);
@@ -49,7 +50,7 @@ Predictions repeated_patients(Key key, bool named) {
       predictions.images.push_back({std::to_string(image), label, named ? std::to_string(patient) : ""});
       for (int k = 0; k < 3; ++k) {
         predictions.folds[k].test.push_back(image);
-        for (Model& model : predictions.models) {
+        for (statistics::Model& model : predictions.models) {
           const double noise = std::sqrt(0.5) * normal(own) + std::sqrt(0.3) * normal(own.with(model.name)) +
                                std::sqrt(0.2) * normal(own.with(model.name).with(visit).with(k));
           const double p = normal_cdf((2 * label - 1 + noise) / 2);
@@ -67,15 +68,15 @@ struct Coverage {
 
 Coverage coverage(int studies, bool named) {
   Coverage shares;
-  const auto share = [&](const Interval& range, double truth) {
+  const auto share = [&](const statistics::Interval& range, double truth) {
     return range.low <= truth && truth <= range.high ? 1.0 / studies : 0;
   };
   for (int seed = 0; seed < studies; ++seed) {
-    Predictions predictions = repeated_patients(Key(seed), named);
+    statistics::Predictions predictions = repeated_patients(Key(seed), named);
     const Options options{.seed = static_cast<uint64_t>(seed), .resamples = 500, .against = "first"};
     const Fitted fitted = fit(predictions, {{"final", {"second"}, "average"}}, options);
     const Analysis analysis = analyse(predictions, fitted);
-    const Difference& difference = analysis.comparisons[0].differences[0];
+    const statistics::Difference& difference = analysis.comparisons[0].differences[0];
     shares.accuracy += share(analysis.models[0].test.intervals[accuracy], normal_cdf(1));
     shares.auroc += share(analysis.models[0].test.intervals[auroc], normal_cdf(std::numbers::sqrt2));
     shares.difference += share(difference.interval, 0);
@@ -99,7 +100,7 @@ TEST(Bootstrap, TheSameSimulationIsMissedWithoutPatients) {
 }
 
 TEST(Bootstrap, AnImageScoredByFiveFoldsIsOneSample) {
-  Predictions once = simulated({1.5}, 1, 0, 200, Key(1)), often = once;
+  statistics::Predictions once = simulated({1.5}, 1, 0, 200, Key(1)), often = once;
   often.folds.assign(5, once.folds[0]);
   often.models[0].folds.assign(5, once.models[0].folds[0]);
   const Fitted fitted_once = fit(once, {}, {}), fitted_often = fit(often, {}, {});
@@ -110,7 +111,7 @@ TEST(Bootstrap, AnImageScoredByFiveFoldsIsOneSample) {
 }
 
 TEST(Analysis, SeedsAreSpreadApartFromFolds) {
-  Predictions predictions = simulated({1, 2, 3}, 2, 20, 50, Key(1));
+  statistics::Predictions predictions = simulated({1, 2, 3}, 2, 20, 50, Key(1));
   predictions.models[0].repeats = predictions.models[1].repeats = "small";
   const Fitted fitted = fit(predictions, {}, {.resamples = 0});
   const Analysis analysis = analyse(predictions, fitted);

@@ -17,9 +17,9 @@ using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::Pointwise;
 
-double test_accuracy(const Predictions& predictions, std::string_view model) {
-  return accuracy_of(predictions.find(model)->folds[0].test, predictions.labels(predictions.folds[0].test),
-                     3);
+double test_accuracy(const statistics::Predictions& predictions, std::string_view model) {
+  return statistics::accuracy_of(predictions.find(model)->folds[0].test,
+                                 predictions.labels(predictions.folds[0].test), 3);
 }
 
 std::vector<EnsembleSpec> one_of_each_method() {
@@ -32,7 +32,7 @@ TEST(Search, FindsOneGoodMemberAmongThirtyNineOfNoise) {
   for (int seed = 0; seed < 12; ++seed) {
     std::vector<double> signals(40);
     signals[seed] = 1 + seed / 6.0;
-    Predictions predictions = simulated(signals, 1, 300, 2000, Key(seed));
+    statistics::Predictions predictions = simulated(signals, 1, 300, 2000, Key(seed));
     fit(predictions, {}, {});
     EXPECT_NEAR(test_accuracy(predictions, "final"),
                 test_accuracy(predictions, predictions.models[seed].name), 0.01);
@@ -41,15 +41,15 @@ TEST(Search, FindsOneGoodMemberAmongThirtyNineOfNoise) {
 
 TEST(Search, IsNotMisledByGuessersWhoHitTheFewRowsOfRareClasses) {
   for (int seed = 0; seed < 12; ++seed) {
-    Predictions predictions = simulated(std::vector(40, 0.0), 1, 300, 2000, Key(seed));
+    statistics::Predictions predictions = simulated(std::vector(40, 0.0), 1, 300, 2000, Key(seed));
     // The first member is calibrated, and so almost always names the common class.
-    Scores& good = predictions.models[0].folds[0] = {};
+    statistics::Scores& good = predictions.models[0].folds[0] = {};
     for (int image = 0; image < 2300; ++image) {
       const int label = predictions.images[image].label = image % 50 < 3 ? image % 50 : 0;
       std::vector<double> logits = {std::log(48), 0, 0};
       for (int c = 0; c < 3; ++c)
         logits[c] += (c == label) + normal(Key(seed).with("good").with(image).with(c));
-      softmax(logits);
+      statistics::softmax(logits);
       std::ranges::copy(logits, std::back_inserter(image < 300 ? good.validation : good.test));
     }
     fit(predictions, {}, {});
@@ -59,7 +59,8 @@ TEST(Search, IsNotMisledByGuessersWhoHitTheFewRowsOfRareClasses) {
 
 TEST(Search, StaysWithTheAverageOfFiveEqualMembers) {
   for (int seed = 0; seed < 12; ++seed) {
-    Predictions predictions = simulated(std::vector(5, 1 + seed / 10.0), 1, 300, 10000, Key(seed));
+    statistics::Predictions predictions =
+        simulated(std::vector(5, 1 + seed / 10.0), 1, 300, 10000, Key(seed));
     fit(predictions, {{"average", {}, "average"}}, {});
     EXPECT_NEAR(test_accuracy(predictions, "final"), test_accuracy(predictions, "average"), 0.005) << seed;
   }
@@ -87,21 +88,21 @@ TEST(Search, ItsSolverMeetsTheConditionsOfAnOptimum) {
 }
 
 TEST(Methods, AVoteFollowsTheMajorityAndATieTheMeanProbability) {
-  const Probabilities a = {0.4, 0.3, 0.3, 0.5, 0.3, 0.2}, b = {0.4, 0.3, 0.3, 0.1, 0.8, 0.1},
-                      c = {0, 1, 0, 0.3, 0.3, 0.4};
-  const Probabilities votes = combine({Rule::vote}, {&a, &b, &c}, 3);
-  EXPECT_EQ(top_class(votes, 0, 3), 0);
-  EXPECT_EQ(top_class(votes, 1, 3), 1);
+  const statistics::Probabilities a = {0.4, 0.3, 0.3, 0.5, 0.3, 0.2}, b = {0.4, 0.3, 0.3, 0.1, 0.8, 0.1},
+                                  c = {0, 1, 0, 0.3, 0.3, 0.4};
+  const statistics::Probabilities votes = combine({Rule::vote}, {&a, &b, &c}, 3);
+  EXPECT_EQ(statistics::top_class(votes, 0, 3), 0);
+  EXPECT_EQ(statistics::top_class(votes, 1, 3), 1);
   EXPECT_DOUBLE_EQ(votes[0] + votes[1] + votes[2], 1);
 }
 
 TEST(Methods, AllGiveProbabilitiesFromTinyValidationSetsAndTwinMembers) {
   for (const int validation : {1, 2, 3, 7, 40}) {
-    Predictions predictions = simulated({2, 0, 1, 5}, 4, validation, 10, Key(validation));
-    predictions.models.push_back({"twin", Role::member, predictions.models[0].folds});
+    statistics::Predictions predictions = simulated({2, 0, 1, 5}, 4, validation, 10, Key(validation));
+    predictions.models.push_back({"twin", statistics::Role::member, predictions.models[0].folds});
     fit(predictions, one_of_each_method(), {.positive = "covid"});
-    for (const Model& model : predictions.models) {
-      for (const Scores& scores : model.folds) {
+    for (const statistics::Model& model : predictions.models) {
+      for (const statistics::Scores& scores : model.folds) {
         EXPECT_GE(std::ranges::min(scores.test), 0) << model.name;
         EXPECT_NEAR(std::reduce(scores.test.begin(), scores.test.end()), 10, 1e-9) << model.name;
       }
@@ -110,18 +111,18 @@ TEST(Methods, AllGiveProbabilitiesFromTinyValidationSetsAndTwinMembers) {
 }
 
 TEST(Methods, SearchesBeatEqualWeightsOnTheirValidationRows) {
-  Predictions predictions = simulated({2, 0, 0.5}, 1, 300, 1, Key(3));
+  statistics::Predictions predictions = simulated({2, 0, 0.5}, 1, 300, 1, Key(3));
   fit(predictions, one_of_each_method(), {});
   const auto accuracy = [&](const char* model) {
-    return accuracy_of(predictions.find(model)->folds[0].validation,
-                       predictions.labels(predictions.folds[0].validation), 3);
+    return statistics::accuracy_of(predictions.find(model)->folds[0].validation,
+                                   predictions.labels(predictions.folds[0].validation), 3);
   };
   for (const char* method : {"search", "best", "random-search", "greedy", "stack"})
     EXPECT_GT(accuracy(method), accuracy("average") + 0.05) << method;
 }
 
 TEST(Fit, SeesNoTestLabelAndNoOtherFold) {
-  Predictions first = simulated({2, 1.5, 1}, 2, 50, 30, Key(1)), second = first;
+  statistics::Predictions first = simulated({2, 1.5, 1}, 2, 50, 30, Key(1)), second = first;
   for (const auto& rows : {second.folds[0].test, second.folds[1].validation, second.folds[1].test})
     for (const int image : rows) second.images[image].label = (second.images[image].label + 1) % 3;
   const Fitted one = fit(first, one_of_each_method(), {.positive = "covid"});
@@ -134,15 +135,15 @@ TEST(Fit, SeesNoTestLabelAndNoOtherFold) {
 }
 
 TEST(Fit, OrdersNestedEnsemblesAndReportsIncompleteOnes) {
-  Predictions predictions = simulated({2, 1, 3}, 1, 50, 30, Key(1));
-  predictions.models[2].role = Role::control;
+  statistics::Predictions predictions = simulated({2, 1, 3}, 1, 50, 30, Key(1));
+  predictions.models[2].role = statistics::Role::control;
   const Fitted fitted = fit(predictions,
                             {{"outer", {"inner", "m1"}, "average"},
                              {"inner", {"m0", "m1"}, "best"},
                              {"above", {"broken"}, "vote"},
                              {"broken", {"m0", "diverged"}}},
                             {});
-  EXPECT_THAT(predictions.names_with(Role::ensemble), ElementsAre("inner", "outer", "final"));
+  EXPECT_THAT(predictions.names_with(statistics::Role::ensemble), ElementsAre("inner", "outer", "final"));
   EXPECT_THAT(fitted.model("final").members, ElementsAre("m0", "m1"));
   EXPECT_THAT(needed_members(fitted, "inner", 0), ElementsAre("m0"));
   EXPECT_THAT([&] { fitted.model("broken"); }, is_refused("'diverged'"));
@@ -150,23 +151,23 @@ TEST(Fit, OrdersNestedEnsemblesAndReportsIncompleteOnes) {
 }
 
 TEST(Fit, RefusesACircleAndAControlAsMember) {
-  Predictions predictions = simulated({2, 1}, 1, 20, 5, Key(1));
-  predictions.models[1].role = Role::control;
+  statistics::Predictions predictions = simulated({2, 1}, 1, 20, 5, Key(1));
+  predictions.models[1].role = statistics::Role::control;
   EXPECT_THROW(fit(predictions, {{"a", {"b"}}, {"b", {"a"}}}, {}), InputError);
   EXPECT_THROW(fit(predictions, {{"a", {"m0", "m1"}}}, {}), InputError);
 }
 
 TEST(Fitted, ASavedFitReproducesEveryEnsemble) {
-  Predictions predictions = simulated({2, 1.5, 0}, 2, 60, 20, Key(2));
+  statistics::Predictions predictions = simulated({2, 1.5, 0}, 2, 60, 20, Key(2));
   const TemporaryFolder scratch;
   write_fitted(scratch / "run", fit(predictions, one_of_each_method(), {}));
   const Fitted fitted = read_fitted(scratch / "run");
   const auto source = [&](const std::string& member, int fold) {
     return predictions.find(member)->folds[fold].test;
   };
-  for (const Model& model : predictions.models) {
+  for (const statistics::Model& model : predictions.models) {
     EXPECT_EQ(apply(fitted, model.name, 1, source), model.folds[1].test) << model.name;
-    const Probabilities mean =
+    const statistics::Probabilities mean =
         combine({Rule::weighted, {0.5, 0.5}}, {&model.folds[0].test, &model.folds[1].test}, 3);
     EXPECT_THAT(apply(fitted, model.name, {}, source), Pointwise(DoubleNear(1e-12), mean));
   }
@@ -177,7 +178,7 @@ TEST(Fitted, ANewerOrDamagedFileIsRefused) {
   const TemporaryFolder scratch;
   write_file(scratch / "run/fitted.json", R"({"format": 2})");
   EXPECT_THAT([&] { read_fitted(scratch / "run"); }, is_refused("newer"));
-  Predictions predictions = simulated({2, 1}, 1, 20, 5, Key(1));
+  statistics::Predictions predictions = simulated({2, 1}, 1, 20, 5, Key(1));
   Fitted fitted = fit(predictions, {}, {});
   fitted.models.back().combiners[0].weights.pop_back();
   write_fitted(scratch / "run", fitted);
@@ -185,14 +186,14 @@ TEST(Fitted, ANewerOrDamagedFileIsRefused) {
 }
 
 TEST(Calibration, AFlawlessValidationSetClaimsNoCertainty) {
-  EXPECT_EQ(fit_temperature({0.6, 0.4, 0.3, 0.7}, std::vector{0, 1}, 2), 1);
+  EXPECT_EQ(statistics::fit_temperature({0.6, 0.4, 0.3, 0.7}, std::vector{0, 1}, 2), 1);
 }
 
 TEST(Calibration, AThresholdClearsTiedNegatives) {
-  const Probabilities rows = {0.9, 0.1, 0.5, 0.5, 0.5, 0.5, 0.3, 0.7};
-  EXPECT_DOUBLE_EQ(*fit_threshold(rows, std::vector{0, 0, 0, 1}, 2, 1, 0.6), 0.6);
-  EXPECT_GT(*fit_threshold({0, 1}, std::vector{0}, 2, 1, 0.9), 1);
-  EXPECT_FALSE(fit_threshold({0, 1}, std::vector{1}, 2, 1, 0.9));
+  const statistics::Probabilities rows = {0.9, 0.1, 0.5, 0.5, 0.5, 0.5, 0.3, 0.7};
+  EXPECT_DOUBLE_EQ(*statistics::fit_threshold(rows, std::vector{0, 0, 0, 1}, 2, 1, 0.6), 0.6);
+  EXPECT_GT(*statistics::fit_threshold({0, 1}, std::vector{0}, 2, 1, 0.9), 1);
+  EXPECT_FALSE(statistics::fit_threshold({0, 1}, std::vector{1}, 2, 1, 0.9));
 }
 
 }  // namespace

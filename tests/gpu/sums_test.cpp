@@ -18,7 +18,7 @@ at::Tensor sums_of(const at::Tensor& values, at::Device place) {
   const at::Tensor centre = values.new_zeros({columns}, at::kFloat).to(place);
   const at::Tensor sums = values.new_zeros({2, 2, columns}, at::kFloat).to(place);
   const at::Tensor counters = reduction_counters(place);
-  Launch on(x);
+  KernelLaunch on(x);
   const kernels::BatchMoments kernel{.x = on(x),
                                      .norm = {.running_mean = floats_of(centre)},
                                      .step = static_cast<const kernels::Step*>(step.data_ptr()),

@@ -12,6 +12,7 @@ namespace consilium::report {
 namespace {
 
 using namespace ensemble;
+using namespace statistics;
 using testing::HasSubstr;
 using testing::Not;
 

@@ -1,8 +1,8 @@
-#include "launcher/study/class_names.h"
+#include "study/class_names.h"
 
 #include "tests/study/support.h"
 
-namespace consilium::launcher {
+namespace consilium::study {
 namespace {
 
 TEST(ClassNames, AreFoundHoweverTheyAreSpelled) {
@@ -32,4 +32,4 @@ TEST(ClassNames, AreNeverGuessed) {
 }
 
 }  // namespace
-}  // namespace consilium::launcher
+}  // namespace consilium::study

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "launcher/run/study_job.h"
-#include "launcher/study/built_in.h"
+#include "run/study_job.h"
+#include "study/built_in.h"
 #include "tests/study/support.h"
 
-namespace consilium::launcher {
+namespace consilium::study {
 namespace {
 
 using testing::Contains;
@@ -16,15 +16,15 @@ struct Inputs {
   std::vector<data::Sample> samples = twelve_samples();
   std::vector<data::Fold> folds = {{{0, 1, 2}, {3, 4, 5}, {6, 7, 8, 9, 10, 11}},
                                    {{6, 7, 8}, {9, 10, 11}, {0, 1, 2, 3, 4, 5}}};
-  WeightFiles weights;
+  run::WeightFiles weights;
 
-  trainer::Job job(const Study& study) const {
-    return make_job(study, samples, three_classes, folds, weights).job;
+  Job job(const Study& study) const {
+    return run::make_job(study, samples, three_classes, folds, weights).job;
   }
 
   Names keys(const Study& study) const {
     Names result;
-    for (const trainer::Fit& fit : job(study).fits) result.push_back(fit.key);
+    for (const Fit& fit : job(study).fits) result.push_back(fit.key);
     return result;
   }
 };
@@ -102,7 +102,7 @@ TEST(FitKeys, AreTheSameFromTheFilledInStudy) {
 }
 
 TEST(Job, FrozenLayersKeepTheirIdentityUntilAPhaseTrainsThem) {
-  const trainer::Job job = Inputs().job(study_from(
+  const Job job = Inputs().job(study_from(
       small + member_a + "phases = [{ freeze = 'backbone' }, { freeze = 'layer1' }, { freeze = 'layer3' }]"));
   const auto identity = [&](int phase, int fold) {
     return job.fits.at(2 * phase + fold).neural->weights[0].identity;
@@ -112,11 +112,11 @@ TEST(Job, FrozenLayersKeepTheirIdentityUntilAPhaseTrainsThem) {
   EXPECT_NE(identity(2, 0), identity(1, 0));
   EXPECT_NE(identity(2, 0), identity(2, 1));
   EXPECT_THAT(job.fits[5].needs, ElementsAre(3));
-  EXPECT_EQ(job.fits[5].neural->start, trainer::model_path(job.fits[3], job.fits[3].outputs.back()));
+  EXPECT_EQ(job.fits[5].neural->start, model_path(job.fits[3], job.fits[3].outputs.back()));
 }
 
 TEST(Job, AMemberOnOthersNeedsThoseOfItsOwnFold) {
-  const trainer::Job job = Inputs().job(load_study("multichannel-2020", {"train.weights=none"}));
+  const Job job = Inputs().job(load_study("multichannel-2020", {"train.weights=none"}));
   std::vector<int> positives;
   for (const int needed : job.fits.back().needs) {
     EXPECT_EQ(job.fits[needed].fold, 1);
@@ -126,4 +126,4 @@ TEST(Job, AMemberOnOthersNeedsThoseOfItsOwnFold) {
 }
 
 }  // namespace
-}  // namespace consilium::launcher
+}  // namespace consilium::study

@@ -1,8 +1,8 @@
-#include "launcher/run/selection.h"
+#include "run/selection.h"
 
 #include "tests/study/support.h"
 
-namespace consilium::launcher {
+namespace consilium::study {
 namespace {
 
 using testing::Contains;
@@ -15,7 +15,7 @@ TEST(Selection, FindsListedImagesAsPeopleWriteThem) {
   const auto rows = [&](const std::string& list) {
     Names notes;
     write_file(folder / "list", list);
-    return excluded_rows({.exclude_from = folder / "list"}, index, notes);
+    return run::excluded_rows({.exclude_from = folder / "list"}, index, notes);
   };
   EXPECT_THAT(rows("COVID/x 0.png\nNormal/x 1"), ElementsAre(0, 4));
   EXPECT_THAT(rows("\xEF\xBB\xBFid;why\r\n\r\n\"COVID/x 0.png\";wire\r\n Normal/x 1.png ;\r\n"),
@@ -30,9 +30,9 @@ TEST(Selection, LeavesOutOtherViewsAndKeepsUnknownOnes) {
   index.samples[1].view = "PA";
   index.samples[2].view = "AP";
   Names notes;
-  EXPECT_THAT(excluded_rows({.views = {"pa"}}, index, notes), ElementsAre(2));
+  EXPECT_THAT(run::excluded_rows({.views = {"pa"}}, index, notes), ElementsAre(2));
   EXPECT_THAT(notes, Contains(HasSubstr("10 images state no view")));
 }
 
 }  // namespace
-}  // namespace consilium::launcher
+}  // namespace consilium::study

@@ -1,8 +1,8 @@
-#include "launcher/study/built_in.h"
-#include "launcher/study/keys.h"
+#include "study/built_in.h"
+#include "study/keys.h"
 #include "tests/study/support.h"
 
-namespace consilium::launcher {
+namespace consilium::study {
 namespace {
 
 using testing::ElementsAre;
@@ -36,9 +36,9 @@ TEST(StudyFile, MembersInheritTablesKeyByKeyAndAnEmptyTableResets) {
     [member.plain]
     augment = {})");
   const auto recipe = [&](int member) { return study.members.at(member).phases.at(0).recipe; };
-  EXPECT_EQ(recipe(0).augment, (trainer::Augment{.rotate = 15, .hflip = true}));
-  EXPECT_EQ(recipe(1).augment, (trainer::Augment{.rotate = 5, .hflip = true}));
-  EXPECT_EQ(recipe(2).augment, trainer::Augment{});
+  EXPECT_EQ(recipe(0).augment, (Augment{.rotate = 15, .hflip = true}));
+  EXPECT_EQ(recipe(1).augment, (Augment{.rotate = 5, .hflip = true}));
+  EXPECT_EQ(recipe(2).augment, Augment{});
   EXPECT_EQ(recipe(2).lr, 0.5F);
 }
 
@@ -51,7 +51,7 @@ TEST(StudyFile, OverridesTakeTomlOrWhatAShellLeavesOfIt) {
   EXPECT_EQ(std::pair(member.height(), member.width()), std::pair(64, 64));
   EXPECT_EQ(member.weights, "none");
   EXPECT_THAT(member.backbone, ElementsAre("resnet18", "resnet34"));
-  EXPECT_EQ(member.phases[0].recipe.augment, trainer::Augment{.shift = 0.5F});
+  EXPECT_EQ(member.phases[0].recipe.augment, Augment{.shift = 0.5F});
   EXPECT_EQ(member.phases[0].recipe.optimizer, "adamw");
   EXPECT_EQ(member.seed, 7);
 }
@@ -92,8 +92,8 @@ TEST(StudyFile, WholeTablesCanBeSwept) {
   const Study study =
       study_from("[train]\naugment.hflip = true\n" + one_member + "augment = [{}, {rotate = 9}]");
   EXPECT_THAT(names_of(study), ElementsAre("a+augment=1", "a+augment=2"));
-  EXPECT_EQ(study.members[0].phases[0].recipe.augment, trainer::Augment{});
-  EXPECT_EQ(study.members[1].phases[0].recipe.augment, trainer::Augment{.rotate = 9});
+  EXPECT_EQ(study.members[0].phases[0].recipe.augment, Augment{});
+  EXPECT_EQ(study.members[1].phases[0].recipe.augment, Augment{.rotate = 9});
 }
 
 TEST(StudyFile, AMemberFollowsItsSourcesAndTakesThoseOfItsSeed) {
@@ -210,4 +210,4 @@ TEST(StudyFile, TheManualListsEveryKey) {
 }
 
 }  // namespace
-}  // namespace consilium::launcher
+}  // namespace consilium::study

@@ -6,10 +6,10 @@
 
 #include "base/digest.h"
 #include "base/temporary_folder.h"
-#include "launcher/study/study.h"
+#include "study/study.h"
 #include "tests/base/refusal.h"
 
-namespace consilium::launcher {
+namespace consilium::study {
 
 using Names = std::vector<std::string>;
 
@@ -33,4 +33,4 @@ inline Study study_from(const std::string& text, const Names& overrides = {}) {
   return load_study(folder / "mine.toml", overrides);
 }
 
-}  // namespace consilium::launcher
+}  // namespace consilium::study

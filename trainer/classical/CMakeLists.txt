@@ -1,3 +1,2 @@
-consilium_library(classical PUBLIC consilium_model)
-# The distance kernel relies on the vectoriser.
-set_source_files_properties(dot_products.cpp PROPERTIES COMPILE_OPTIONS -O3)
+consilium_library(classical PUBLIC consilium_fits)
+consilium_vectorised(dot_products.cpp)

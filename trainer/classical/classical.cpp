@@ -8,11 +8,11 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/record.h"
+#include "study/fits/json.h"
+#include "study/fits/sampling.h"
 #include "trainer/classical/features.h"
-#include "trainer/classical/learner.h"
-#include "trainer/model/json.h"
-#include "trainer/model/record.h"
-#include "trainer/model/sampling.h"
+#include "trainer/classical/kinds.h"
 
 namespace consilium::trainer {
 
@@ -22,22 +22,22 @@ namespace {
 
 constexpr RecordFormat classical_format{"consilium.classical", 1};
 
-struct Learner {
+struct Kind {
   std::string_view kind;
-  Arrays (*fit)(const Lesson&, const Crew&);
-  std::vector<float> (*predict)(const Learned&, const Samples&, const Crew&);
+  network::Arrays (*fit)(const TrainingSet&, const ThreadPool&);
+  std::vector<float> (*predict)(const Learned&, const Samples&, const ThreadPool&);
   bool holds_training_pixels;
   double fit_share;  ///< Of the time of a fit, roughly. The rest is prediction.
 };
 
-constexpr auto learners = std::to_array<Learner>({
+constexpr auto kinds = std::to_array<Kind>({
     {"knn", fit_neighbours, predict_neighbours, true, 0.1},
     {"forest", fit_forest, predict_forest, false, 0.95},
 });
 
-const Learner& find_learner(const std::string& kind) {
+const Kind& find_kind(const std::string& kind) {
   std::vector<std::string> known;
-  for (const Learner& learner : learners) {
+  for (const Kind& learner : kinds) {
     if (learner.kind == kind) return learner;
     known.emplace_back(learner.kind);
   }
@@ -45,7 +45,7 @@ const Learner& find_learner(const std::string& kind) {
 }
 
 Learned load(const fs::path& path) {
-  Learned model{.arrays = read_arrays(path), .path = path};
+  Learned model{.arrays = network::read_arrays(path), .path = path};
   read_record(classical_format, model.arrays.metadata[classical_format.kind], path,
               [&](const nlohmann::json& fields) { fields.get_to(model.about); });
   if (model.about.classes < 1) throw InputError(path.string() + " is damaged: it has no classes");
@@ -64,7 +64,7 @@ Samples samples_in(const File& pixels, size_t image_size, const Features& featur
 
 }  // namespace
 
-void Crew::run(size_t count, const std::function<void(size_t)>& body, double from, double until) const {
+void ThreadPool::run(size_t count, const std::function<void(size_t)>& body, double from, double until) const {
   const std::thread::id caller = std::this_thread::get_id();
   const auto step = [&](size_t i) {
     if (progress && std::this_thread::get_id() == caller) progress(from + (until - from) * i / count);
@@ -73,38 +73,39 @@ void Crew::run(size_t count, const std::function<void(size_t)>& body, double fro
   parallel_for(count, step, std::max(threads, 1));
 }
 
-FitResult fit_classical(const Job& job, const Fit& fit, int threads, const Progress& progress) {
-  const ClassicalFit& settings = fit.classical.value();
-  const Learner& learner = find_learner(settings.kind);
-  const FoldRows& fold = job.folds.at(fit.fold);
+study::FitResult fit_classical(const study::Job& job, const study::Fit& fit, int threads,
+                               const Progress& progress) {
+  const study::ClassicalFit& settings = fit.classical.value();
+  const Kind& learner = find_kind(settings.kind);
+  const study::FoldRows& fold = job.folds.at(fit.fold);
   const Features features(settings, fit.height, fit.width);
-  const File pixels(pixels_path(job, fit.height, fit.width), O_RDONLY);
+  const File pixels(study::pixels_path(job, fit.height, fit.width), O_RDONLY);
   const size_t image_size = static_cast<size_t>(fit.height) * fit.width;
-  const auto crew = [&](double from, double until) {
-    return Crew{threads, [=, &progress](double share) {
-                  if (progress) progress(from + (until - from) * share);
-                }};
+  const auto pool = [&](double from, double until) {
+    return ThreadPool{threads, [=, &progress](double share) {
+                        if (progress) progress(from + (until - from) * share);
+                      }};
   };
 
-  Lesson lesson{.settings = settings,
-                .samples = samples_in(pixels, image_size, features, fold.train),
-                .classes = classes_of(job, fit),
-                .key = Key(fit.seed).with(settings.kind).with(fit.fold),
-                .scratch = job.scratch};
-  for (const int row : fold.train) lesson.labels.push_back(label_of(job, fit, row));
-  if (lesson.labels.empty()) throw InputError("the member '" + fit.member + "' has no training images");
-  Learned model{{settings, fit.height, fit.width, lesson.classes, learner.holds_training_pixels},
-                learner.fit(lesson, crew(0, learner.fit_share))};
+  TrainingSet training_set{.settings = settings,
+                           .samples = samples_in(pixels, image_size, features, fold.train),
+                           .classes = study::classes_of(job, fit),
+                           .key = Key(fit.seed).with(settings.kind).with(fit.fold),
+                           .scratch = job.scratch};
+  for (const int row : fold.train) training_set.labels.push_back(study::label_of(job, fit, row));
+  if (training_set.labels.empty()) throw InputError("the member '" + fit.member + "' has no training images");
+  Learned model{{settings, fit.height, fit.width, training_set.classes, learner.holds_training_pixels},
+                learner.fit(training_set, pool(0, learner.fit_share))};
   model.arrays.metadata[classical_format.kind] = record_text(classical_format, model.about);
 
   std::vector<int> scored = fold.validation;
   scored.insert(scored.end(), fold.test.begin(), fold.test.end());
   const std::vector<float> scores =
-      learner.predict(model, samples_in(pixels, image_size, features, scored), crew(learner.fit_share, 1));
-  const auto test_start = scores.begin() + fold.validation.size() * lesson.classes;
-  FitResult result{.threads = threads, .precision = "fp32", .device = "cpu"};
-  for (const Output& output : fit.outputs) {
-    write_arrays(job.run / model_path(fit, output), model.arrays);
+      learner.predict(model, samples_in(pixels, image_size, features, scored), pool(learner.fit_share, 1));
+  const auto test_start = scores.begin() + fold.validation.size() * training_set.classes;
+  study::FitResult result{.threads = threads, .precision = "fp32", .device = "cpu"};
+  for (const study::Output& output : fit.outputs) {
+    network::write_arrays(job.run / study::model_path(fit, output), model.arrays);
     if (output.predicts)
       result.scores.push_back({output.model, {scores.begin(), test_start}, {test_start, scores.end()}});
   }
@@ -112,7 +113,7 @@ FitResult fit_classical(const Job& job, const Fit& fit, int threads, const Progr
 }
 
 bool is_classical_model(const fs::path& path) {
-  return read_arrays(path).metadata.contains(classical_format.kind);
+  return network::read_arrays(path).metadata.contains(classical_format.kind);
 }
 
 ClassicalModel inspect_classical(const fs::path& path) { return load(path).about; }
@@ -125,7 +126,7 @@ std::vector<float> predict_classical(const fs::path& path, std::span<const uint8
   const Samples samples{images.size() / image_size, features.size(), [&](size_t row, uint8_t* into) {
                           features.extract(&images[row * image_size], into);
                         }};
-  return find_learner(about.settings.kind).predict(model, samples, {threads});
+  return find_kind(about.settings.kind).predict(model, samples, {threads});
 }
 
 }  // namespace consilium::trainer

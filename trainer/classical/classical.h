@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "trainer/model/fit_result.h"
-#include "trainer/model/job.h"
+#include "study/fits/fit_result.h"
+#include "study/fits/job.h"
 
 namespace consilium::trainer {
 
@@ -15,11 +15,12 @@ using Progress = std::function<void(double share)>;
 
 /// Trains a fit that has `classical` set on the images in pixels_path(), saves it at each output's
 /// model_path(), and scores its fold. Does not write the result, which is the same for any `threads`.
-FitResult fit_classical(const Job& job, const Fit& fit, int threads, const Progress& progress);
+study::FitResult fit_classical(const study::Job& job, const study::Fit& fit, int threads,
+                               const Progress& progress);
 
 /// What a saved classical model says of itself.
 struct ClassicalModel {
-  ClassicalFit settings;
+  study::ClassicalFit settings;
   int height = 0, width = 0;
   int classes = 0;
   /// Whether the file holds training images or their histograms, as nearest neighbours do.

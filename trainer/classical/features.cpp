@@ -8,7 +8,7 @@
 
 namespace consilium::trainer {
 
-Features::Features(const ClassicalFit& settings, int height, int width)
+Features::Features(const study::ClassicalFit& settings, int height, int width)
     : pixels_(settings.pixels), histogram_(settings.histogram) {
   if (height < 1 || width < 1 || !(pixels_ || histogram_))
     throw InputError("a classical model has no features: it needs pixels or a histogram");

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "trainer/model/job.h"
+#include "study/fits/job.h"
 
 namespace consilium::trainer {
 
@@ -13,7 +13,7 @@ namespace consilium::trainer {
 class Features {
  public:
   /// A mask always leaves the outermost pixels. Settings that ask for no feature are an InputError.
-  Features(const ClassicalFit& settings, int height, int width);
+  Features(const study::ClassicalFit& settings, int height, int width);
 
   size_t size() const { return (pixels_ ? visible_ : 0) + (histogram_ ? levels : 0); }
   /// Writes size() bytes.

@@ -11,7 +11,7 @@ namespace {
 /// The share of a fit's time that goes to turning rows into columns, roughly.
 constexpr double transpose_share = 0.1;
 
-std::shared_ptr<uint8_t> columns_of(const Samples& samples, const fs::path& scratch, const Crew& crew) {
+std::shared_ptr<uint8_t> columns_of(const Samples& samples, const fs::path& scratch, const ThreadPool& pool) {
   constexpr size_t block = 64;
   std::shared_ptr<uint8_t> table = allocate_table(samples.count * samples.features, scratch);
   const auto transpose = [&](size_t index) {
@@ -25,11 +25,11 @@ std::shared_ptr<uint8_t> columns_of(const Samples& samples, const fs::path& scra
     for (size_t feature = 0; feature < features; ++feature, column += length)
       for (size_t i = 0; i < count; ++i) column[i] = rows[i * stride + feature];
   };
-  crew.run((samples.count + block - 1) / block, transpose, 0, transpose_share);
+  pool.run((samples.count + block - 1) / block, transpose, 0, transpose_share);
   return table;
 }
 
-Arrays pack(const std::vector<Tree>& trees, int classes) {
+network::Arrays pack(const std::vector<Tree>& trees, int classes) {
   Tree all;
   std::vector<int32_t> roots;
   for (const Tree& tree : trees) {
@@ -40,10 +40,13 @@ Arrays pack(const std::vector<Tree>& trees, int classes) {
     }
     all.shares.insert(all.shares.end(), tree.shares.begin(), tree.shares.end());
   }
-  return {{{"roots", own_array(Element::Int32, {std::ssize(roots)}, std::string(bytes_of(roots)))},
-           {"nodes", own_array(Element::Int32, {std::ssize(all.nodes), 3}, std::string(bytes_of(all.nodes)))},
-           {"shares", own_array(Element::Float32, {std::ssize(all.shares) / classes, classes},
-                                std::string(bytes_of(all.shares)))}}};
+  return {
+      {{"roots",
+        network::own_array(network::Element::Int32, {std::ssize(roots)}, std::string(bytes_of(roots)))},
+       {"nodes", network::own_array(network::Element::Int32, {std::ssize(all.nodes), 3},
+                                    std::string(bytes_of(all.nodes)))},
+       {"shares", network::own_array(network::Element::Float32, {std::ssize(all.shares) / classes, classes},
+                                     std::string(bytes_of(all.shares)))}}};
 }
 
 struct Forest {
@@ -53,9 +56,10 @@ struct Forest {
 };
 
 Forest unpack(const Learned& model, int64_t features) {
-  const Forest forest{values_of<int32_t>(tensor_of(model.arrays, "roots", Element::Int32, model.path)),
-                      values_of<TreeNode>(tensor_of(model.arrays, "nodes", Element::Int32, model.path)),
-                      values_of<float>(tensor_of(model.arrays, "shares", Element::Float32, model.path))};
+  const Forest forest{
+      values_of<int32_t>(network::tensor_of(model.arrays, "roots", network::Element::Int32, model.path)),
+      values_of<TreeNode>(network::tensor_of(model.arrays, "nodes", network::Element::Int32, model.path)),
+      values_of<float>(network::tensor_of(model.arrays, "shares", network::Element::Float32, model.path))};
   const int64_t nodes = std::ssize(forest.nodes), leaves = std::ssize(forest.shares) / model.about.classes;
   bool sound = !forest.roots.empty();
   for (const int32_t root : forest.roots) sound &= root >= 0 && root < nodes;
@@ -69,19 +73,21 @@ Forest unpack(const Learned& model, int64_t features) {
 
 }  // namespace
 
-Arrays fit_forest(const Lesson& lesson, const Crew& crew) {
-  const std::shared_ptr<uint8_t> columns = columns_of(lesson.samples, lesson.scratch, crew);
-  std::vector<Tree> trees(lesson.settings.trees);
-  const auto grow = [&](size_t i) { trees[i] = grow_tree(lesson, columns.get(), lesson.key.with(i)); };
-  crew.run(trees.size(), grow, transpose_share, 1);
-  return pack(trees, lesson.classes);
+network::Arrays fit_forest(const TrainingSet& training_set, const ThreadPool& pool) {
+  const std::shared_ptr<uint8_t> columns = columns_of(training_set.samples, training_set.scratch, pool);
+  std::vector<Tree> trees(training_set.settings.trees);
+  const auto grow = [&](size_t i) {
+    trees[i] = grow_tree(training_set, columns.get(), training_set.key.with(i));
+  };
+  pool.run(trees.size(), grow, transpose_share, 1);
+  return pack(trees, training_set.classes);
 }
 
-std::vector<float> predict_forest(const Learned& model, const Samples& samples, const Crew& crew) {
+std::vector<float> predict_forest(const Learned& model, const Samples& samples, const ThreadPool& pool) {
   const Forest forest = unpack(model, samples.features);
   const size_t classes = model.about.classes;
   std::vector<float> scores(samples.count * classes);
-  crew.run(samples.count, [&](size_t row) {
+  pool.run(samples.count, [&](size_t row) {
     std::vector<uint8_t> values(samples.features);
     samples.read(row, values.data());
     std::vector<double> sums(classes);

@@ -4,7 +4,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "trainer/classical/dot_products.h"
-#include "trainer/classical/learner.h"
+#include "trainer/classical/kinds.h"
 #include "trainer/classical/table.h"
 
 // With q' = q - 128, |a - q|^2 = sum(a * (a - 256)) - 2 a.q' + |q|^2. The first term is saved with each row,
@@ -24,10 +24,11 @@ struct Memory {
 };
 
 Memory memory_of(const Learned& model, size_t features) {
-  const Memory memory{values_of<uint8_t>(tensor_of(model.arrays, "rows", Element::UInt8, model.path)),
-                      values_of<int64_t>(tensor_of(model.arrays, "offsets", Element::Int64, model.path)),
-                      values_of<int32_t>(tensor_of(model.arrays, "labels", Element::Int32, model.path)),
-                      features};
+  const Memory memory{
+      values_of<uint8_t>(network::tensor_of(model.arrays, "rows", network::Element::UInt8, model.path)),
+      values_of<int64_t>(network::tensor_of(model.arrays, "offsets", network::Element::Int64, model.path)),
+      values_of<int32_t>(network::tensor_of(model.arrays, "labels", network::Element::Int32, model.path)),
+      features};
   const size_t count = memory.labels.size();
   const auto is_class = [&](int label) { return label >= 0 && label < model.about.classes; };
   if (count == 0 || memory.rows.size() != count * features || memory.offsets.size() != count ||
@@ -95,29 +96,33 @@ std::vector<Nearest> search(const Memory& memory, const Queries& queries, size_t
 
 }  // namespace
 
-Arrays fit_neighbours(const Lesson& lesson, const Crew& crew) {
-  const int64_t count = lesson.samples.count, features = lesson.samples.features;
-  const std::shared_ptr<uint8_t> table = allocate_table(count * features, lesson.scratch);
+network::Arrays fit_neighbours(const TrainingSet& training_set, const ThreadPool& pool) {
+  const int64_t count = training_set.samples.count, features = training_set.samples.features;
+  const std::shared_ptr<uint8_t> table = allocate_table(count * features, training_set.scratch);
   std::vector<int64_t> offsets(count);
-  crew.run(count, [&](size_t row) {
+  pool.run(count, [&](size_t row) {
     const std::span values(table.get() + row * features, features);
-    lesson.samples.read(row, values.data());
+    training_set.samples.read(row, values.data());
     int64_t offset = 0;
     for (const int value : values) offset += value * (value - 256);
     offsets[row] = offset;
   });
   return {{{"rows",
-            {Element::UInt8, {count, features}, bytes_of(std::span(table.get(), count * features)), table}},
-           {"offsets", own_array(Element::Int64, {count}, std::string(bytes_of(offsets)))},
-           {"labels", own_array(Element::Int32, {count}, std::string(bytes_of(lesson.labels)))}}};
+            {network::Element::UInt8,
+             {count, features},
+             bytes_of(std::span(table.get(), count * features)),
+             table}},
+           {"offsets", network::own_array(network::Element::Int64, {count}, std::string(bytes_of(offsets)))},
+           {"labels", network::own_array(network::Element::Int32, {count},
+                                         std::string(bytes_of(training_set.labels)))}}};
 }
 
-std::vector<float> predict_neighbours(const Learned& model, const Samples& samples, const Crew& crew) {
+std::vector<float> predict_neighbours(const Learned& model, const Samples& samples, const ThreadPool& pool) {
   const Memory memory = memory_of(model, samples.features);
   const size_t classes = model.about.classes;
   const size_t wanted = std::min<size_t>(model.about.settings.neighbours, memory.labels.size());
   std::vector<float> scores(samples.count * classes);
-  crew.run((samples.count + query_block - 1) / query_block, [&](size_t block) {
+  pool.run((samples.count + query_block - 1) / query_block, [&](size_t block) {
     const size_t first = block * query_block, count = std::min(query_block, samples.count - first);
     size_t query = first;
     for (Nearest& nearest : search(memory, Queries(samples, first, count), count, wanted)) {

@@ -37,16 +37,16 @@ std::vector<Draw> bootstrap(const std::vector<int>& labels, Key key) {
 /// Finds a node's best split. A feature has only 256 values, so counting them takes the place of sorting.
 class Splitter {
  public:
-  Splitter(const Lesson& lesson, const uint8_t* columns)
-      : lesson_(lesson),
+  Splitter(const TrainingSet& training_set, const uint8_t* columns)
+      : training_set_(training_set),
         columns_(columns),
-        order_(lesson.samples.features),
-        weights_(levels * lesson.classes),
-        left_(lesson.classes) {
+        order_(training_set.samples.features),
+        weights_(levels * training_set.classes),
+        left_(training_set.classes) {
     std::iota(order_.begin(), order_.end(), 0);
   }
 
-  const uint8_t* column(size_t feature) const { return columns_ + feature * lesson_.samples.count; }
+  const uint8_t* column(size_t feature) const { return columns_ + feature * training_set_.samples.count; }
 
   Split best_split(std::span<const Draw> draws, const std::vector<int64_t>& totals, Key key) {
     const auto tries = static_cast<size_t>(std::sqrt(order_.size()));
@@ -87,7 +87,7 @@ class Splitter {
   /// Tries each threshold between the counted values, and clears the counts. Returns whether there is one.
   bool scan(int feature, int64_t rows, const std::vector<int64_t>& totals, Split& best) {
     std::ranges::fill(left_, 0);
-    const int64_t least = std::max(lesson_.settings.min_leaf, 1);
+    const int64_t least = std::max(training_set_.settings.min_leaf, 1);
     int64_t left_rows = 0;
     int previous = -1, distinct = 0;
     for (size_t word = 0; word < present_.size(); ++word) {
@@ -118,7 +118,7 @@ class Splitter {
     return static_cast<double>(left_squares) / left + static_cast<double>(right_squares) / right;
   }
 
-  const Lesson& lesson_;
+  const TrainingSet& training_set_;
   const uint8_t* columns_;
   std::vector<int> order_;        ///< The features, shuffled as far as a node needs.
   std::vector<int32_t> weights_;  ///< For each value and class.
@@ -129,22 +129,22 @@ class Splitter {
 
 }  // namespace
 
-Tree grow_tree(const Lesson& lesson, const uint8_t* columns, Key key) {
-  std::vector<Draw> sample = bootstrap(lesson.labels, key.with("bootstrap"));
-  Splitter splitter(lesson, columns);
+Tree grow_tree(const TrainingSet& training_set, const uint8_t* columns, Key key) {
+  std::vector<Draw> sample = bootstrap(training_set.labels, key.with("bootstrap"));
+  Splitter splitter(training_set, columns);
   const int64_t least_rows =
-      std::max<int64_t>(lesson.settings.min_split, int64_t{2} * lesson.settings.min_leaf);
+      std::max<int64_t>(training_set.settings.min_split, int64_t{2} * training_set.settings.min_leaf);
   Tree tree;
   std::vector<std::span<Draw>> pending{sample};
   for (size_t node = 0; node < pending.size(); ++node) {
     const std::span<Draw> draws = pending[node];
-    std::vector<int64_t> totals(lesson.classes);
+    std::vector<int64_t> totals(training_set.classes);
     for (const Draw draw : draws) totals[draw.label] += draw.weight;
     const int64_t total = std::reduce(totals.begin(), totals.end());
     const bool may_split = std::ssize(draws) >= least_rows && std::ranges::max(totals) < total;
     const Split split = may_split ? splitter.best_split(draws, totals, key.with(node)) : Split{};
     if (split.feature < 0) {
-      tree.nodes.push_back({.next = static_cast<int32_t>(tree.shares.size() / lesson.classes)});
+      tree.nodes.push_back({.next = static_cast<int32_t>(tree.shares.size() / training_set.classes)});
       for (const int64_t weight : totals) tree.shares.push_back(static_cast<float>(weight) / total);
       continue;
     }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "trainer/classical/learner.h"
+#include "trainer/classical/kinds.h"
 
 namespace consilium::trainer {
 
@@ -19,6 +19,6 @@ struct Tree {
 };
 
 /// Grows one tree on a bootstrap sample. `columns` holds the lesson's samples, feature after feature.
-Tree grow_tree(const Lesson& lesson, const uint8_t* columns, Key key);
+Tree grow_tree(const TrainingSet& training_set, const uint8_t* columns, Key key);
 
 }  // namespace consilium::trainer

@@ -82,8 +82,8 @@ __global__ void __launch_bounds__(block_threads)
 int pack_size(const Grid& grid) { return grid.aligned && grid.columns % 8 == 0 ? 8 : 1; }
 
 /// Calls `launch.operator()<T, N>()` with the grid's storage type and pack size.
-template <class Launch>
-void with_types(const Grid& grid, Launch launch) {
+template <class KernelLaunch>
+void with_types(const Grid& grid, KernelLaunch launch) {
   if (pack_size(grid) == 8) {
     grid.half ? launch.template operator()<BFloat16, 8>() : launch.template operator()<float, 8>();
   } else {

@@ -6,21 +6,21 @@
 
 namespace consilium::trainer {
 
-void render(const at::Tensor& pixels, std::span<const View> views, const Augment& augment,
+void render(const at::Tensor& pixels, std::span<const study::Example> examples, const study::Augment& augment,
             const at::Tensor& grey) {
   const int height = pixels.size(1), width = pixels.size(2);
-  for (size_t begin = 0; begin < views.size(); begin += kernels::images_per_launch) {
-    const size_t count = std::min<size_t>(kernels::images_per_launch, views.size() - begin);
+  for (size_t begin = 0; begin < examples.size(); begin += kernels::images_per_launch) {
+    const size_t count = std::min<size_t>(kernels::images_per_launch, examples.size() - begin);
     const at::Tensor lines = grey.narrow(0, begin, count).view({-1, width});
-    Launch on(lines);
+    KernelLaunch on(lines);
     kernels::Warp warp{
         .to = on(lines), .height = height, .width = width, .nearest_fill = augment.fill == "nearest"};
     for (size_t i = 0; i < count; ++i) {
-      const View& view = views[begin + i];
-      const Distortion change = distortion(augment, view.change, height, width);
-      warp.images[i] = {.pixels = pixels.const_data_ptr<uint8_t>() + view.image * pixels.stride(0),
-                        .brightness = change.brightness};
-      std::ranges::copy(change.map, warp.images[i].map);
+      const study::Example& example = examples[begin + i];
+      const study::Distortion augmentation = study::distortion(augment, example.augmentation, height, width);
+      warp.images[i] = {.pixels = pixels.const_data_ptr<uint8_t>() + example.image * pixels.stride(0),
+                        .brightness = augmentation.brightness};
+      std::ranges::copy(augmentation.map, warp.images[i].map);
     }
     on.map(warp);
   }

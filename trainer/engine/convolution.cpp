@@ -15,20 +15,21 @@
 namespace consilium::trainer {
 namespace {
 
-bool gives_logits(const Graph& graph, const Stage& stage) {
-  return graph.nodes[stage.output].op == Op::Linear && std::ranges::count(graph.outputs, stage.output) > 0;
+bool gives_logits(const network::Graph& graph, const Stage& stage) {
+  return graph.nodes[stage.output].op == network::Op::Linear &&
+         std::ranges::count(graph.outputs, stage.output) > 0;
 }
 
 }  // namespace
 
-bool keeps_float_weight(const Graph& graph, const Stage& stage) {
+bool keeps_float_weight(const network::Graph& graph, const Stage& stage) {
   return stage.colour >= 0 || gives_logits(graph, stage);
 }
 
-Convolution::Convolution(const Graph& graph, const Stage& stage, const Device& device, int64_t images,
-                         bool fixed)
+Convolution::Convolution(const network::Graph& graph, const Stage& stage, const Device& device,
+                         int64_t images, bool fixed)
     : type_(gives_logits(graph, stage) ? at::kFloat : device.type) {
-  const Node& node = graph.nodes[stage.layer];
+  const network::Node& node = graph.nodes[stage.layer];
   if (stage.colour >= 0) stem_.emplace(graph.nodes[stage.colour], node, device);
   in_ = stem_ ? stem_->shape() : graph.nodes[node.inputs[0]].shape;
   out_ = node.shape;
@@ -54,7 +55,7 @@ std::array<int64_t, 2> Convolution::padding() const {
   return {pads() ? 0 : kernel_.top, pads() ? 0 : kernel_.left};
 }
 
-Shape Convolution::operand_shape() const {
+network::Shape Convolution::operand_shape() const {
   if (!pads()) return in_;
   return {in_.height + kernel_.top + kernel_.bottom, in_.width + kernel_.left + kernel_.right, in_.channels};
 }
@@ -66,7 +67,7 @@ at::Tensor Convolution::operand(const at::Tensor& x) const {
   if (!unfolds()) return input;
   const at::Tensor taps = at::empty(
       {x.size(0), out_.height, out_.width, kernel_.height * kernel_.width, in_.channels}, input.options());
-  Launch on(taps);
+  KernelLaunch on(taps);
   on.map(kernels::Unfold{on(input), on(taps), sliding(in_, out_, kernel_)});
   return taps.flatten(3);
 }
@@ -116,7 +117,7 @@ at::Tensor Convolution::product_backward(const at::Tensor& operand, const at::Te
   const at::Tensor taps = at::mm(rows, weight.flatten(1)).view({-1, in_.channels});
   if (!unfolds()) return taps.view(operand.sizes());
   const at::Tensor result = new_map(operand.size(0), in_, taps.options());
-  Launch on(result);
+  KernelLaunch on(result);
   on.map(kernels::UnfoldGradient{on(taps), on(result), sliding(in_, out_, kernel_)});
   return result;
 }

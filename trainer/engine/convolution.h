@@ -9,7 +9,7 @@
 namespace consilium::trainer {
 
 /// Whether a stage's weight stays in float32: the stem's, which is transformed first, and the logits'.
-bool keeps_float_weight(const Graph& graph, const Stage& stage);
+bool keeps_float_weight(const network::Graph& graph, const Stage& stage);
 
 /// A stage's Convolution or Linear without its bias, by the method that suits its shape.
 /// Maps are [images, height, width, channels] and weights [out, height, width, in].
@@ -18,7 +18,7 @@ class Convolution {
   enum class Method { Library, Product, Winograd };
 
   /// `images` is the usual batch. `fixed` says that the weight will not change, so it can be packed once.
-  Convolution(const Graph& graph, const Stage& stage, const Device& device, int64_t images,
+  Convolution(const network::Graph& graph, const Stage& stage, const Device& device, int64_t images,
               bool fixed = false);
 
   /// The input and the weight in the form in which the other calls take them.
@@ -40,11 +40,11 @@ class Convolution {
   std::array<int64_t, 2> stride() const { return {kernel_.stride, kernel_.stride}; }
   std::array<int64_t, 2> padding() const;
   int64_t groups() const { return groups_; }
-  Shape operand_shape() const;
+  network::Shape operand_shape() const;
 
  private:
   Method choose_method(int64_t images, bool gpu, bool fixed) const;
-  bool unfolds() const { return method_ == Method::Product && kernel_ != Kernel{}; }
+  bool unfolds() const { return method_ == Method::Product && kernel_ != network::Kernel{}; }
   bool pads() const {
     return method_ == Method::Library && (kernel_.top != kernel_.bottom || kernel_.left != kernel_.right);
   }
@@ -54,8 +54,8 @@ class Convolution {
                               const Wanted& wanted) const;
 
   std::optional<Stem> stem_;
-  Shape in_, out_;
-  Kernel kernel_;
+  network::Shape in_, out_;
+  network::Kernel kernel_;
   int groups_;
   at::ScalarType type_;
   Method method_;

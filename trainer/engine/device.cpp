@@ -10,9 +10,9 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "cluster/cores.h"
+#include "study/plan/processor.h"
 #include "trainer/cuda/cuda.h"
 #include "trainer/engine/host_memory.h"
-#include "trainer/plan/processor.h"
 
 namespace consilium::trainer {
 
@@ -25,7 +25,7 @@ Device open_device(const std::string& device, const std::string& precision, int 
   shm_unlink(std::format("/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
 
   Device opened;
-  bool has_bf16 = processor_has_bf16();
+  bool has_bf16 = study::processor_has_bf16();
   if constexpr (cuda::built) {
     if (const int cards = device == "cpu" ? 0 : cuda::visible_cards(); cards > 0) {
       const auto index = static_cast<at::DeviceIndex>(cluster::card_for(local_rank, cards));

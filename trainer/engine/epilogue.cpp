@@ -17,14 +17,15 @@ void Gradient::add(const at::Tensor& term) {
 at::Tensor Gradient::total() const {
   if (!second.defined()) return first;
   const at::Tensor sum = new_like(first);
-  Launch on(sum);
+  KernelLaunch on(sum);
   on.map(kernels::Affine{.x = on(first), .y = on(sum), .residual = on(second)});
   return sum;
 }
 
-Epilogue::Epilogue(const Graph& graph, const Stage& stage, const Parameters& parameters, const Device& device)
+Epilogue::Epilogue(const network::Graph& graph, const Stage& stage, const Parameters& parameters,
+                   const Device& device)
     : stage_(stage), owns_z_(has_weights(graph, stage)) {
-  const Shape& shape = graph.nodes[stage.output].shape;
+  const network::Shape& shape = graph.nodes[stage.output].shape;
   pixels_ = shape.height * shape.width;
   if (owns_z_ && graph.nodes[stage.layer].bias) {
     bias_ = parameters.of(stage.layer)[1].value;
@@ -39,7 +40,7 @@ Epilogue::Epilogue(const Graph& graph, const Stage& stage, const Parameters& par
   live_norm_ = weight_gradient_.defined();
   moments_ = at::empty({6, shape.channels}, device.floats());
   if (!live_norm_)
-    Launch(entries[0].value).map(kernels::FixedNorm{norm_, 1, moments().scale, moments().shift});
+    KernelLaunch(entries[0].value).map(kernels::FixedNorm{norm_, 1, moments().scale, moments().shift});
 }
 
 kernels::Moments Epilogue::moments() const {
@@ -48,7 +49,8 @@ kernels::Moments Epilogue::moments() const {
   return {row(0), row(1), row(2), row(3), row(4), row(5)};
 }
 
-void Epilogue::sum(const Launch& on, const kernels::Reduction& kernel, const PassContext& context) const {
+void Epilogue::sum(const KernelLaunch& on, const kernels::Reduction& kernel,
+                   const PassContext& context) const {
   if (!context.replicas || !live_norm_) return on.sum(kernel, context.counters);
   const at::Tensor sums = at::empty({2, moments_.size(1)}, moments_.options());
   on.sum(kernel, context.counters, {.to = floats_of(sums)});
@@ -59,7 +61,7 @@ void Epilogue::sum(const Launch& on, const kernels::Reduction& kernel, const Pas
 at::Tensor Epilogue::forward(const at::Tensor& z, const at::Tensor& residual, const PassContext& context) {
   const kernels::Moments affine = moments();
   if (!affine.shift && !residual.defined() && !stage_.relu) return z;
-  Launch on(z);
+  KernelLaunch on(z);
   if (live_norm_) {
     z_ = z;
     sum(on, kernels::BatchMoments{on(z), norm_, affine, context.step, pixels_}, context);
@@ -71,15 +73,15 @@ at::Tensor Epilogue::forward(const at::Tensor& z, const at::Tensor& residual, co
   return y;
 }
 
-kernels::Incoming Epilogue::incoming(Launch& on, const Gradient& gradient, bool gated) const {
+kernels::Incoming Epilogue::incoming(KernelLaunch& on, const Gradient& gradient, bool gated) const {
   if (gated && !y_.defined())
     return {on(gradient.first), on(gradient.second), on(z_), moments().scale, moments().shift};
-  return {on(gradient.first), on(gradient.second), gated ? on(y_) : kernels::Rows{}};
+  return {on(gradient.first), on(gradient.second), gated ? on(y_) : kernels::Matrix{}};
 }
 
 Epilogue::Gradients Epilogue::backward(const Gradient& gradient, const at::Tensor& earlier,
                                        const PassContext& context) {
-  Launch on(gradient.first);
+  KernelLaunch on(gradient.first);
   const bool sums = bias_gradient_.defined() && context.step;
   const bool transforms = moments_.defined() || stage_.gain != 1 || earlier.defined();
   // The gradient behind the ReLU is written out where more than the last pass here will read it.

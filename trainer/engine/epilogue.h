@@ -25,7 +25,8 @@ struct PassContext {
 /// A stage's bias or batch norm, residual and ReLU in training: y = relu(affine(z) * gain + residual).
 class Epilogue {
  public:
-  Epilogue(const Graph& graph, const Stage& stage, const Parameters& parameters, const Device& device);
+  Epilogue(const network::Graph& graph, const Stage& stage, const Parameters& parameters,
+           const Device& device);
 
   /// Overwrites `z` where the stage's own layer made it and the backward pass has no use for it.
   at::Tensor forward(const at::Tensor& z, const at::Tensor& residual, const PassContext& context);
@@ -38,8 +39,8 @@ class Epilogue {
 
  private:
   kernels::Moments moments() const;
-  kernels::Incoming incoming(Launch& on, const Gradient& gradient, bool gated) const;
-  void sum(const Launch& on, const kernels::Reduction& kernel, const PassContext& context) const;
+  kernels::Incoming incoming(KernelLaunch& on, const Gradient& gradient, bool gated) const;
+  void sum(const KernelLaunch& on, const kernels::Reduction& kernel, const PassContext& context) const;
 
   Stage stage_;
   int pixels_;

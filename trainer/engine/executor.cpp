@@ -6,7 +6,7 @@
 
 namespace consilium::trainer {
 
-Executor::Executor(Graph graph, const Weights& weights, const Device& device, const Options& options)
+Executor::Executor(network::Graph graph, const Weights& weights, const Device& device, const Options& options)
     : graph_(std::move(graph)),
       device_(device),
       stages_(fuse(graph_, /*keep_colour=*/!options.step)),

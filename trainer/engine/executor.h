@@ -23,14 +23,14 @@ class Executor {
     int replica_count = 1;
   };
 
-  Executor(Graph graph, const Weights& weights, const Device& device, const Options& options);
+  Executor(network::Graph graph, const Weights& weights, const Device& device, const Options& options);
 
   /// Of a graph with one output.
   at::Tensor forward(const std::vector<at::Tensor>& inputs);
   /// Leaves the gradients in parameters(), summed over the replicas. A fixed function returns its inputs'.
   std::vector<at::Tensor> backward(const at::Tensor& gradient);
 
-  const Graph& graph() const { return graph_; }
+  const network::Graph& graph() const { return graph_; }
   const Parameters& parameters() const { return parameters_; }
 
  private:
@@ -46,7 +46,7 @@ class Executor {
   void backward(Unit& unit, std::vector<Gradient>& gradients);
   void reduce_from(int64_t offset);
 
-  Graph graph_;
+  network::Graph graph_;
   Device device_;
   std::vector<Stage> stages_;
   Parameters parameters_;

@@ -23,33 +23,34 @@ constexpr std::array<int64_t, 2> no_dilation{1, 1};
 
 }  // namespace
 
-FixedAffine fixed_affine(const Graph& graph, const Stage& stage, const Weights& weights,
+FixedAffine fixed_affine(const network::Graph& graph, const Stage& stage, const Weights& weights,
                          const Device& device) {
   std::vector<at::Tensor> tensors;
   kernels::Norm norm;
   if (stage.norm >= 0) {
-    for (const Parameter& parameter : parameters_of(graph, graph.nodes[stage.norm]))
+    for (const network::Parameter& parameter : network::parameters_of(graph, graph.nodes[stage.norm]))
       tensors.push_back(stored(weights, parameter, device.place));
     norm = norm_of(graph.nodes[stage.norm], tensors);
   } else if (stage.layer >= 0 && graph.nodes[stage.layer].bias) {
-    tensors.push_back(stored(weights, parameters_of(graph, graph.nodes[stage.layer])[1], device.place));
+    tensors.push_back(
+        stored(weights, network::parameters_of(graph, graph.nodes[stage.layer])[1], device.place));
     norm.bias = floats_of(tensors[0]);
   }
   const int channels = graph.nodes[stage.output].shape.channels;
   FixedAffine affine{at::empty({channels}, device.floats()), at::empty({channels}, device.floats())};
-  Launch(affine.scale)
+  KernelLaunch(affine.scale)
       .map(kernels::FixedNorm{norm, stage.gain, floats_of(affine.scale), floats_of(affine.shift)});
   return affine;
 }
 
-FusedConvolution::FusedConvolution(const Graph& graph, const Stage& stage, const Weights& weights,
+FusedConvolution::FusedConvolution(const network::Graph& graph, const Stage& stage, const Weights& weights,
                                    const Device& device, int64_t images, bool lasting)
     : convolution_(graph, stage, device, images, /*fixed=*/true),
       relu_(stage.relu),
       bare_(stage.output == stage.layer && !graph.nodes[stage.layer].bias) {
-  const Node& node = graph.nodes[stage.layer];
+  const network::Node& node = graph.nodes[stage.layer];
   const FixedAffine affine = fixed_affine(graph, stage, weights, device);
-  const at::Tensor original = stored(weights, parameters_of(graph, node)[0], device.place);
+  const at::Tensor original = stored(weights, network::parameters_of(graph, node)[0], device.place);
   const at::Tensor scaled =
       at::empty(original.sizes(), keeps_float_weight(graph, stage) ? device.floats() : device.options());
   convert(original.flatten(1), scaled.flatten(1), affine.scale);
@@ -59,7 +60,7 @@ FusedConvolution::FusedConvolution(const Graph& graph, const Stage& stage, const
 
   if (device.place.is_cpu() && at::hasMKLDNN()) {
     method_ = Method::OneDnn;
-    const Shape in = convolution_.operand_shape();
+    const network::Shape in = convolution_.operand_shape();
     weight_ = call("mkldnn::_reorder_convolution_weight", "",
                    {channels_first(weight_), convolution_.padding(), convolution_.stride(), no_dilation,
                     convolution_.groups(), std::vector<int64_t>{images, in.channels, in.height, in.width}});
@@ -81,7 +82,7 @@ at::Tensor FusedConvolution::operator()(const at::Tensor& x, const at::Tensor& r
   }
   at::Tensor y = convolution_.forward(operand, weight_);
   if (bare_) return y;
-  Launch on(y);
+  KernelLaunch on(y);
   on.map(kernels::Affine{
       .x = on(y), .y = on(y), .residual = on(residual), .shift = floats_of(bias_), .relu = relu_});
   return y;

@@ -9,7 +9,7 @@ namespace consilium::trainer {
 struct FixedAffine {
   at::Tensor scale, shift;
 };
-FixedAffine fixed_affine(const Graph& graph, const Stage& stage, const Weights& weights,
+FixedAffine fixed_affine(const network::Graph& graph, const Stage& stage, const Weights& weights,
                          const Device& device);
 
 /// A frozen stage that has weights. Its batch norm is folded into them, they are packed once, and the library
@@ -17,8 +17,8 @@ FixedAffine fixed_affine(const Graph& graph, const Stage& stage, const Weights& 
 class FusedConvolution {
  public:
   /// Always takes `images` at a time. `lasting` says that it will see enough of them to pay for planning.
-  FusedConvolution(const Graph& graph, const Stage& stage, const Weights& weights, const Device& device,
-                   int64_t images, bool lasting);
+  FusedConvolution(const network::Graph& graph, const Stage& stage, const Weights& weights,
+                   const Device& device, int64_t images, bool lasting);
 
   /// The result may take the residual's memory if that is `spare`.
   at::Tensor operator()(const at::Tensor& x, const at::Tensor& residual, bool spare) const;

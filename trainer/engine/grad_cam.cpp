@@ -12,13 +12,14 @@
 
 namespace consilium::trainer {
 
-at::Tensor grad_cam(const Graph& graph, const Weights& weights, const Device& device, int node,
+at::Tensor grad_cam(const network::Graph& graph, const Weights& weights, const Device& device, int node,
                     const at::Tensor& images, const std::vector<int>& classes) {
-  const Cut parts = cut(graph, node + 1);
-  const size_t place = std::ranges::find(parts.front.outputs, node) - parts.front.outputs.begin();
-  if (place == parts.front.outputs.size())
+  const network::Cut parts = network::cut(graph, node + 1);
+  const size_t place =
+      std::ranges::find(parts.frozen_prefix.outputs, node) - parts.frozen_prefix.outputs.begin();
+  if (place == parts.frozen_prefix.outputs.size())
     throw InputError("the layer " + graph.nodes[node].name + " does not lead to the classifier");
-  const auto maps = Inference(parts.front, weights, device)({images.to(device.place)});
+  const auto maps = Inference(parts.frozen_prefix, weights, device)({images.to(device.place)});
 
   Executor rest(parts.back, weights, device, {.images = images.size(0)});
   const at::Tensor logits = rest.forward(maps);

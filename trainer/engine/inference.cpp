@@ -32,15 +32,16 @@ at::Tensor batch_of(const at::Tensor& all, int64_t begin, int64_t size) {
   return filled;
 }
 
-bool convolves(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const Node& node) { return node.op == Op::Convolution; });
+bool convolves(const network::Graph& graph) {
+  return std::ranges::any_of(graph.nodes,
+                             [](const network::Node& node) { return node.op == network::Op::Convolution; });
 }
 
 }  // namespace
 
-int inference_batch(const Graph& graph, const Device& device) {
+int inference_batch(const network::Graph& graph, const Device& device) {
   int64_t largest = 1;
-  for (const Node& node : graph.nodes) largest = std::max(largest, node.shape.size());
+  for (const network::Node& node : graph.nodes) largest = std::max(largest, node.shape.size());
   // A CPU is fastest while a layer's output stays in its cache. A GPU needs enough to fill it.
   const int64_t values = device.place.is_cuda() ? 1 << 27 : at::get_num_threads() << 22;
   return std::bit_floor<uint64_t>(
@@ -48,7 +49,7 @@ int inference_batch(const Graph& graph, const Device& device) {
 }
 
 struct Inference::State {
-  Graph graph;
+  network::Graph graph;
   at::ScalarType type;
   int batch;
   std::vector<int> inputs;
@@ -66,7 +67,7 @@ struct Inference::State {
       return (*unit.convolution)(x, residual, spare);
     }
     at::Tensor y = with_images(x, x.size(0));
-    Launch on(y);
+    KernelLaunch on(y);
     on.map(kernels::Affine{on(x), on(y), on(residual), floats_of(unit.affine.scale),
                            floats_of(unit.affine.shift), 1, stage.relu});
     return y;
@@ -85,7 +86,8 @@ struct Inference::State {
   }
 };
 
-Inference::Inference(const Graph& graph, const Weights& weights, const Device& device, int training_batch) {
+Inference::Inference(const network::Graph& graph, const Weights& weights, const Device& device,
+                     int training_batch) {
   const bool brief = device.place.is_cuda() && training_batch > 0 && convolves(graph);
   state_ = std::make_unique<State>(
       graph, device.type, brief ? training_batch : inference_batch(graph, device), input_nodes(graph));

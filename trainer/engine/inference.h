@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
+#include "network/graph.h"
 #include "trainer/engine/device.h"
 #include "trainer/engine/weights.h"
-#include "trainer/model/graph.h"
 
 namespace consilium::trainer {
 
@@ -15,7 +15,8 @@ class Inference {
  public:
   /// `training_batch` is for short-lived use beside training on a GPU: it then runs the convolutions that
   /// the training step has planned already.
-  Inference(const Graph& graph, const Weights& weights, const Device& device, int training_batch = 0);
+  Inference(const network::Graph& graph, const Weights& weights, const Device& device,
+            int training_batch = 0);
   Inference(Inference&&) noexcept;
   ~Inference();
 
@@ -32,6 +33,6 @@ class Inference {
 };
 
 /// Inference::batch() without making one.
-int inference_batch(const Graph& graph, const Device& device);
+int inference_batch(const network::Graph& graph, const Device& device);
 
 }  // namespace consilium::trainer

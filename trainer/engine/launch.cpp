@@ -66,16 +66,17 @@ void sum_on_cpu(int width, const Reduction& kernel, const Grid& grid, const Exch
       kernel);
 }
 
-Launch::Launch(const at::Tensor& like) : Launch(like, like.numel() / like.size(-1), like.size(-1)) {}
+KernelLaunch::KernelLaunch(const at::Tensor& like)
+    : KernelLaunch(like, like.numel() / like.size(-1), like.size(-1)) {}
 
-Launch::Launch(const at::Tensor& like, int64_t rows, int64_t columns)
+KernelLaunch::KernelLaunch(const at::Tensor& like, int64_t rows, int64_t columns)
     : grid_{static_cast<int>(rows), static_cast<int>(columns), like.scalar_type() == at::kBFloat16},
       gpu_(like.is_cuda()) {
   TORCH_CHECK(rows < INT_MAX && columns < INT_MAX,
               "a batch has too many pixels; lower the batch or the image size");
 }
 
-Rows Launch::operator()(const at::Tensor& tensor) {
+Matrix KernelLaunch::operator()(const at::Tensor& tensor) {
   if (!tensor.defined()) return {};
   // A dimension of size 1 may have any stride, so the first longer one tells how far apart the rows are.
   int64_t stride = tensor.size(-1);
@@ -88,7 +89,7 @@ Rows Launch::operator()(const at::Tensor& tensor) {
   return {tensor.data_ptr(), stride};
 }
 
-void Launch::map(const Map& kernel) const {
+void KernelLaunch::map(const Map& kernel) const {
   if (grid_.rows == 0) return;
   if constexpr (cuda::built) {
     if (gpu_) return cuda::map(kernel, grid_);
@@ -96,7 +97,7 @@ void Launch::map(const Map& kernel) const {
   map_on_cpu(widest_vectors(), kernel, grid_);
 }
 
-void Launch::sum(const Reduction& kernel, const at::Tensor& counters, const Exchange& exchange) const {
+void KernelLaunch::sum(const Reduction& kernel, const at::Tensor& counters, const Exchange& exchange) const {
   Grid grid = grid_;
   if (exchange.from) grid.rows = 0;
   if constexpr (cuda::built) {
@@ -113,7 +114,7 @@ at::Tensor reduction_counters(at::Device place) {
 }
 
 void convert(const at::Tensor& from, const at::Tensor& to, const at::Tensor& row_scale) {
-  Launch on(to);
+  KernelLaunch on(to);
   on.map(Convert{on(from), on(to), from.scalar_type() == at::kBFloat16, to.scalar_type() == at::kBFloat16,
                  floats_of(row_scale)});
 }

@@ -8,16 +8,16 @@ namespace consilium::trainer {
 
 /// One call of a kernel, on the device that its tensors are on.
 ///
-///     Launch on(y);
+///     KernelLaunch on(y);
 ///     on.map(kernels::Affine{.x = on(x), .y = on(y), .relu = true});
-class Launch {
+class KernelLaunch {
  public:
   /// The grid has `like`'s type. Its last dimension gives the columns and the others give the rows.
-  explicit Launch(const at::Tensor& like);
-  Launch(const at::Tensor& like, int64_t rows, int64_t columns);
+  explicit KernelLaunch(const at::Tensor& like);
+  KernelLaunch(const at::Tensor& like, int64_t rows, int64_t columns);
 
   /// A tensor as a matrix: contiguous, or a slice of the last dimension of one that is. May be undefined.
-  kernels::Rows operator()(const at::Tensor& tensor);
+  kernels::Matrix operator()(const at::Tensor& tensor);
 
   void map(const kernels::Map& kernel) const;
   /// `counters` is reduction_counters().
@@ -29,7 +29,7 @@ class Launch {
   bool gpu_;
 };
 
-/// Scratch for Launch::sum(). Work that may run at the same time needs its own.
+/// Scratch for KernelLaunch::sum(). Work that may run at the same time needs its own.
 at::Tensor reduction_counters(at::Device place);
 
 /// Null for an undefined tensor.

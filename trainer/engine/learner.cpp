@@ -19,18 +19,19 @@ const std::map<std::string, kernels::Rule> rules = {{"adam", kernels::Rule::Adam
 
 }  // namespace
 
-std::vector<at::Tensor> new_inputs(const Graph& graph, int64_t images, const Device& device) {
+std::vector<at::Tensor> new_inputs(const network::Graph& graph, int64_t images, const Device& device) {
   std::vector<at::Tensor> inputs;
   for (const int input : input_nodes(graph)) {
-    const bool grey = std::ranges::any_of(
-        graph.nodes, [&](const Node& node) { return node.op == Op::Colour && node.inputs[0] == input; });
+    const bool grey = std::ranges::any_of(graph.nodes, [&](const network::Node& node) {
+      return node.op == network::Op::Colour && node.inputs[0] == input;
+    });
     inputs.push_back(
         new_map(images, graph.nodes[input].shape, grey ? device.floats() : device.options()).zero_());
   }
   return inputs;
 }
 
-Learner::Learner(Graph graph, const Weights& weights, const Device& device, Options options)
+Learner::Learner(network::Graph graph, const Weights& weights, const Device& device, Options options)
     : options_(std::move(options)),
       gpu_(device.place.is_cuda()),
       capacity_((options_.recipe.batch + options_.replica_count - 1) / options_.replica_count),
@@ -86,7 +87,7 @@ void Learner::begin_step(std::span<const int> labels, double lr, int64_t updates
     kernels::BeginStep kernel{step, {}, device_step(), labels_.data_ptr<int>() + begin};
     const int count = std::min<int>(kernels::images_per_launch, capacity_ - begin);
     for (int i = 0; i < count && begin + i < own.count; ++i) kernel.labels[i] = labels[own.begin + begin + i];
-    Launch(labels_, count, 1).map(kernel);
+    KernelLaunch(labels_, count, 1).map(kernel);
   }
 }
 
@@ -95,7 +96,7 @@ void Learner::compute(int64_t images) {
   batch.reserve(inputs_.size());
   for (const at::Tensor& input : inputs_) batch.push_back(input.narrow(0, 0, images));
   const at::Tensor logits = executor_.forward(batch), gradient = at::empty(logits.sizes(), logits.options());
-  Launch(logits, images, 1)
+  KernelLaunch(logits, images, 1)
       .map(kernels::Loss{floats_of(logits), floats_of(gradient), floats_of(losses_), labels_.data_ptr<int>(),
                          floats_of(class_weights_), device_step(), static_cast<int>(logits.size(3)),
                          options_.recipe.focal_gamma});
@@ -105,9 +106,9 @@ void Learner::compute(int64_t images) {
 }
 
 void Learner::update(const Parameters::Bank& bank, int64_t first_row) {
-  const Recipe& recipe = options_.recipe;
+  const study::Recipe& recipe = options_.recipe;
   const int64_t rows = bank.values.size(0);
-  Launch on(bank.gradients);
+  KernelLaunch on(bank.gradients);
   on.map(kernels::Update{on(bank.values), on(bank.gradients), on(first_moment_.narrow(0, first_row, rows)),
                          on(second_moment_.narrow(0, first_row, rows)), on(bank.half_copy), device_step(),
                          rules.at(recipe.optimizer), recipe.weight_decay, recipe.momentum});

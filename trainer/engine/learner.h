@@ -3,8 +3,8 @@
 #include <functional>
 #include <span>
 
+#include "study/fits/job.h"
 #include "trainer/engine/executor.h"
-#include "trainer/model/job.h"
 
 namespace consilium::trainer {
 
@@ -13,7 +13,7 @@ namespace consilium::trainer {
 class Learner {
  public:
   struct Options {
-    Recipe recipe;
+    study::Recipe recipe;
     std::vector<float> class_weights;
     int first_live_norm = 0;
     Key key{0};  ///< Names the fit in dropout's draws.
@@ -22,7 +22,7 @@ class Learner {
     bool cuda_graph = true;
   };
 
-  Learner(Graph graph, const Weights& weights, const Device& device, Options options);
+  Learner(network::Graph graph, const Weights& weights, const Device& device, Options options);
 
   /// The part of a batch of `images` that this replica takes. May be empty.
   struct Share {
@@ -39,7 +39,7 @@ class Learner {
   /// The loss summed over all images and replicas since the last call. Waits for the device.
   double take_loss();
 
-  const Graph& graph() const { return executor_.graph(); }
+  const network::Graph& graph() const { return executor_.graph(); }
   const Parameters& parameters() const { return executor_.parameters(); }
 
   /// All that a checkpoint holds, by name. Call parameters().refresh() after writing to them.
@@ -63,6 +63,6 @@ class Learner {
 };
 
 /// Zeros for each of a graph's inputs, in the types that Inference names.
-std::vector<at::Tensor> new_inputs(const Graph& graph, int64_t images, const Device& device);
+std::vector<at::Tensor> new_inputs(const network::Graph& graph, int64_t images, const Device& device);
 
 }  // namespace consilium::trainer

@@ -13,7 +13,7 @@ enum Kind { Large, Small, Fixed };
 
 struct Place {
   int node;
-  Parameter parameter;
+  network::Parameter parameter;
   Kind kind;
   int64_t offset;
 };
@@ -24,23 +24,23 @@ struct Layout {
   std::vector<Place> places;
   std::array<int64_t, 3> sizes{};
 
-  void add(int node, const Parameter& parameter, Kind kind) {
+  void add(int node, const network::Parameter& parameter, Kind kind) {
     places.push_back({node, parameter, kind, sizes[kind]});
     // The alignment that the matrix libraries' fastest kernels ask for.
     sizes[kind] += round_up(c10::multiply_integers(parameter.shape), 128);
   }
 };
 
-Layout lay_out(const Graph& graph, const std::vector<Stage>& stages, int first_live_norm) {
+Layout lay_out(const network::Graph& graph, const std::vector<Stage>& stages, int first_live_norm) {
   Layout layout;
   for (const Stage& stage : stages) {
     if (has_weights(graph, stage)) {
-      const auto parameters = parameters_of(graph, graph.nodes[stage.layer]);
+      const auto parameters = network::parameters_of(graph, graph.nodes[stage.layer]);
       layout.add(stage.layer, parameters[0], keeps_float_weight(graph, stage) ? Small : Large);
       if (parameters.size() > 1) layout.add(stage.layer, parameters[1], Small);
     }
     if (stage.norm < 0) continue;
-    const auto parameters = parameters_of(graph, graph.nodes[stage.norm]);
+    const auto parameters = network::parameters_of(graph, graph.nodes[stage.norm]);
     for (size_t i = 0; i < parameters.size(); ++i) {
       layout.add(stage.norm, parameters[i], i < 2 && stage.norm >= first_live_norm ? Small : Fixed);
     }
@@ -57,7 +57,7 @@ at::Tensor slice(const at::Tensor& bank, const Place& place) {
 
 }  // namespace
 
-Parameters::Parameters(const Graph& graph, const std::vector<Stage>& stages, const Weights& weights,
+Parameters::Parameters(const network::Graph& graph, const std::vector<Stage>& stages, const Weights& weights,
                        const Device& device, int first_live_norm, bool float_gradients)
     : entries_(graph.nodes.size()) {
   const Layout layout = lay_out(graph, stages, first_live_norm);
@@ -97,7 +97,7 @@ Weights Parameters::weights(const at::Tensor& values) const {
   return weights;
 }
 
-kernels::Norm norm_of(const Node& node, const std::vector<at::Tensor>& tensors) {
+kernels::Norm norm_of(const network::Node& node, const std::vector<at::Tensor>& tensors) {
   return {floats_of(tensors[0]), floats_of(tensors[1]), floats_of(tensors[2]),
           floats_of(tensors[3]), node.epsilon,          node.momentum};
 }

@@ -17,11 +17,11 @@ class Parameters {
 
   /// Batch norms before the node `first_live_norm` are frozen. `float_gradients` is for summing over
   /// replicas.
-  Parameters(const Graph& graph, const std::vector<Stage>& stages, const Weights& weights,
+  Parameters(const network::Graph& graph, const std::vector<Stage>& stages, const Weights& weights,
              const Device& device, int first_live_norm, bool float_gradients);
 
   struct Entry {
-    Parameter parameter;
+    network::Parameter parameter;
     at::Tensor value;     ///< float32.
     at::Tensor working;   ///< What the layers compute with: `value`, or its bfloat16 copy.
     at::Tensor gradient;  ///< Undefined if it does not train.
@@ -52,6 +52,6 @@ class Parameters {
 };
 
 /// A batch norm's tensors, in the order of parameters_of(), for the kernels.
-kernels::Norm norm_of(const Node& node, const std::vector<at::Tensor>& tensors);
+kernels::Norm norm_of(const network::Node& node, const std::vector<at::Tensor>& tensors);
 
 }  // namespace consilium::trainer

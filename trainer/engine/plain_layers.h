@@ -9,12 +9,12 @@
 /// Layers without parameters, on tensors of [images, height, width, channels].
 namespace consilium::trainer {
 
-kernels::Sliding sliding(const Shape& in, const Shape& out, const Kernel& kernel);
+kernels::Sliding sliding(const network::Shape& in, const network::Shape& out, const network::Kernel& kernel);
 
-at::Tensor new_map(int64_t images, const Shape& shape, const at::TensorOptions& options);
+at::Tensor new_map(int64_t images, const network::Shape& shape, const at::TensorOptions& options);
 
 /// The grey images as a Colour node takes them: standardised if it says so.
-at::Tensor grey_for(const Node& colour, const at::Tensor& grey);
+at::Tensor grey_for(const network::Node& colour, const at::Tensor& grey);
 
 /// What a plain layer needs in training only.
 struct PlainTraining {
@@ -23,11 +23,12 @@ struct PlainTraining {
 };
 
 /// `values` has a place for each node.
-at::Tensor plain_forward(const Graph& graph, const Stage& stage, const std::vector<at::Tensor>& values,
-                         at::ScalarType type, PlainTraining* training = nullptr);
+at::Tensor plain_forward(const network::Graph& graph, const Stage& stage,
+                         const std::vector<at::Tensor>& values, at::ScalarType type,
+                         PlainTraining* training = nullptr);
 
 /// A gradient for each of the stage's inputs.
-std::vector<at::Tensor> plain_backward(const Graph& graph, const Stage& stage, const at::Tensor& gradient,
-                                       const PlainTraining& training);
+std::vector<at::Tensor> plain_backward(const network::Graph& graph, const Stage& stage,
+                                       const at::Tensor& gradient, const PlainTraining& training);
 
 }  // namespace consilium::trainer

@@ -7,7 +7,7 @@ namespace {
 
 class Fuser {
  public:
-  Fuser(const Graph& graph, bool keep_colour)
+  Fuser(const network::Graph& graph, bool keep_colour)
       : graph_(graph), keep_colour_(keep_colour), readers_(graph.nodes.size()), taken_(graph.nodes.size()) {
     for (size_t node = 0; node < graph.nodes.size(); ++node) {
       for (const int input : graph.nodes[node].inputs) readers_[input].push_back(node);
@@ -18,7 +18,7 @@ class Fuser {
   std::vector<Stage> stages() {
     std::vector<Stage> stages;
     for (size_t node = 0; node < graph_.nodes.size(); ++node) {
-      if (!taken_[node] && graph_.nodes[node].op != Op::Input) stages.push_back(stage_from(node));
+      if (!taken_[node] && graph_.nodes[node].op != network::Op::Input) stages.push_back(stage_from(node));
     }
     // A stage runs at its last node's place, where its residual is sure to exist.
     std::ranges::sort(stages, {}, &Stage::output);
@@ -27,7 +27,7 @@ class Fuser {
 
  private:
   /// The node of kind `op` that alone reads `value`, or -1.
-  int sole_reader(int value, Op op) const {
+  int sole_reader(int value, network::Op op) const {
     const int reader = readers_[value].size() == 1 ? readers_[value][0] : -1;
     return reader >= 0 && !taken_[reader] && graph_.nodes[reader].op == op ? reader : -1;
   }
@@ -38,30 +38,30 @@ class Fuser {
   }
 
   Stage stage_from(int first) {
-    const Node& node = graph_.nodes[first];
+    const network::Node& node = graph_.nodes[first];
     Stage stage{.inputs = node.inputs, .output = first};
     switch (node.op) {
-      case Op::Colour:
-        if (const int next = sole_reader(first, Op::Convolution); next >= 0 && !keep_colour_) {
+      case network::Op::Colour:
+        if (const int next = sole_reader(first, network::Op::Convolution); next >= 0 && !keep_colour_) {
           stage.colour = first;
           start_with_weights(stage, take(stage, next));
         } else {
           stage.layer = first;
         }
         break;
-      case Op::Convolution:
-      case Op::Linear:
+      case network::Op::Convolution:
+      case network::Op::Linear:
         start_with_weights(stage, first);
         break;
-      case Op::BatchNorm:
+      case network::Op::BatchNorm:
         stage.norm = first;
         take_add_and_relu(stage);
         break;
-      case Op::Add:
+      case network::Op::Add:
         stage = {.inputs = {node.inputs[0]}, .gain = node.scale, .residual = node.inputs[1], .output = first};
         take_add_and_relu(stage);
         break;
-      case Op::Relu:
+      case network::Op::Relu:
         stage.relu = true;
         break;
       default:
@@ -72,45 +72,45 @@ class Fuser {
 
   void start_with_weights(Stage& stage, int layer) {
     stage.layer = layer;
-    const int norm = sole_reader(layer, Op::BatchNorm);
+    const int norm = sole_reader(layer, network::Op::BatchNorm);
     if (norm >= 0 && !graph_.nodes[layer].bias) stage.norm = take(stage, norm);
     take_add_and_relu(stage);
   }
 
   void take_add_and_relu(Stage& stage) {
-    if (const int add = sole_reader(stage.output, Op::Add); add >= 0 && stage.residual < 0) {
-      const Node& node = graph_.nodes[add];
+    if (const int add = sole_reader(stage.output, network::Op::Add); add >= 0 && stage.residual < 0) {
+      const network::Node& node = graph_.nodes[add];
       const bool is_first = node.inputs[0] == stage.output;
       if (!is_first && node.scale != 1) return;
       stage.gain = node.scale;
       stage.residual = node.inputs[is_first ? 1 : 0];
       take(stage, add);
     }
-    if (const int relu = sole_reader(stage.output, Op::Relu); relu >= 0) {
+    if (const int relu = sole_reader(stage.output, network::Op::Relu); relu >= 0) {
       stage.relu = true;
       take(stage, relu);
     }
   }
 
-  const Graph& graph_;
+  const network::Graph& graph_;
   bool keep_colour_;
   std::vector<std::vector<int>> readers_;
   std::vector<bool> taken_;
 };
 
 /// Lets a chain of concatenations, each adding to the one before, grow in one buffer.
-void plan_concatenations(const Graph& graph, std::vector<Stage>& stages) {
+void plan_concatenations(const network::Graph& graph, std::vector<Stage>& stages) {
   std::vector<int> room(graph.nodes.size());
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    const Node& node = graph.nodes[stage->output];
-    if (node.op != Op::Concatenate) continue;
+    const network::Node& node = graph.nodes[stage->output];
+    if (node.op != network::Op::Concatenate) continue;
     stage->room = std::max(room[stage->output], node.shape.channels);
-    stage->extends = graph.nodes[node.inputs[0]].op == Op::Concatenate && room[node.inputs[0]] == 0;
+    stage->extends = graph.nodes[node.inputs[0]].op == network::Op::Concatenate && room[node.inputs[0]] == 0;
     if (stage->extends) room[node.inputs[0]] = stage->room;
   }
 }
 
-void mark_last_uses(const Graph& graph, std::vector<Stage>& stages) {
+void mark_last_uses(const network::Graph& graph, std::vector<Stage>& stages) {
   std::vector<bool> needed(graph.nodes.size());
   for (const int output : graph.outputs) needed[output] = true;
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
@@ -125,24 +125,24 @@ void mark_last_uses(const Graph& graph, std::vector<Stage>& stages) {
 
 }  // namespace
 
-std::vector<Stage> fuse(const Graph& graph, bool keep_colour) {
+std::vector<Stage> fuse(const network::Graph& graph, bool keep_colour) {
   std::vector<Stage> stages = Fuser(graph, keep_colour).stages();
   plan_concatenations(graph, stages);
   mark_last_uses(graph, stages);
   return stages;
 }
 
-std::vector<int> input_nodes(const Graph& graph) {
+std::vector<int> input_nodes(const network::Graph& graph) {
   std::vector<int> inputs;
   for (size_t node = 0; node < graph.nodes.size(); ++node) {
-    if (graph.nodes[node].op == Op::Input) inputs.push_back(node);
+    if (graph.nodes[node].op == network::Op::Input) inputs.push_back(node);
   }
   return inputs;
 }
 
-bool has_weights(const Graph& graph, const Stage& stage) {
-  return stage.layer >= 0 &&
-         (graph.nodes[stage.layer].op == Op::Convolution || graph.nodes[stage.layer].op == Op::Linear);
+bool has_weights(const network::Graph& graph, const Stage& stage) {
+  return stage.layer >= 0 && (graph.nodes[stage.layer].op == network::Op::Convolution ||
+                              graph.nodes[stage.layer].op == network::Op::Linear);
 }
 
 }  // namespace consilium::trainer

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "trainer/model/graph.h"
+#include "network/graph.h"
 
 namespace consilium::trainer {
 
@@ -26,11 +26,11 @@ struct Stage {
 };
 
 /// In an order in which they can run. `keep_colour` leaves Colour nodes as stages of their own.
-std::vector<Stage> fuse(const Graph& graph, bool keep_colour = false);
+std::vector<Stage> fuse(const network::Graph& graph, bool keep_colour = false);
 
-std::vector<int> input_nodes(const Graph& graph);
+std::vector<int> input_nodes(const network::Graph& graph);
 
 /// Whether the stage's layer is a Convolution or a Linear.
-bool has_weights(const Graph& graph, const Stage& stage);
+bool has_weights(const network::Graph& graph, const Stage& stage);
 
 }  // namespace consilium::trainer

@@ -8,9 +8,9 @@
 
 namespace consilium::trainer {
 
-Stem::Stem(const Node& colour, const Node& convolution, const Device& device)
+Stem::Stem(const network::Node& colour, const network::Node& convolution, const Device& device)
     : colour_(colour), patch_(convolution.kernel), centre_(colour.mean[1]), type_(device.type) {
-  const Kernel& original = convolution.kernel;
+  const network::Kernel& original = convolution.kernel;
   // A small kernel is one patch. A larger one spans several patches that tile the image.
   if (original.height * original.width > 16) {
     patch_.height = original.stride;
@@ -45,7 +45,7 @@ Stem::Stem(const Node& colour, const Node& convolution, const Device& device)
 at::Tensor Stem::patches(const at::Tensor& grey) const {
   const at::Tensor image = grey_for(colour_, grey),
                    patches = new_map(grey.size(0), shape_, grey.options().dtype(type_));
-  Launch on(patches, patches.numel() / shape_.channels, 1);
+  KernelLaunch on(patches, patches.numel() / shape_.channels, 1);
   on.map(kernels::GreyPatches{floats_of(image), on(patches), sliding(colour_.shape, shape_, patch_), centre_,
                               shape_.channels});
   return patches;

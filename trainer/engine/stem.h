@@ -1,7 +1,7 @@
 #pragma once
 
+#include "network/graph.h"
 #include "trainer/engine/device.h"
-#include "trainer/model/graph.h"
 
 namespace consilium::trainer {
 
@@ -10,11 +10,11 @@ namespace consilium::trainer {
 /// and 0 outside it, so two channels, grey and "inside", say the same, and a patch of them fills a vector.
 class Stem {
  public:
-  Stem(const Node& colour, const Node& convolution, const Device& device);
+  Stem(const network::Node& colour, const network::Node& convolution, const Device& device);
 
   /// Of the patches, and of the convolution on them.
-  const Shape& shape() const { return shape_; }
-  const Kernel& kernel() const { return kernel_; }
+  const network::Shape& shape() const { return shape_; }
+  const network::Kernel& kernel() const { return kernel_; }
 
   at::Tensor patches(const at::Tensor& grey) const;
   /// From [out, height, width, 3] in float32 to the weight for the patches, in float32.
@@ -23,9 +23,9 @@ class Stem {
   void weight_gradient(const at::Tensor& gradient, const at::Tensor& original) const;
 
  private:
-  Node colour_;
-  Kernel patch_, kernel_;
-  Shape shape_;
+  network::Node colour_;
+  network::Kernel patch_, kernel_;
+  network::Shape shape_;
   float centre_;
   at::ScalarType type_;
   at::Tensor mapping_;  ///< The linear map between a row of the two weights.

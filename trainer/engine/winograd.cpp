@@ -41,15 +41,15 @@ at::Tensor new_planes(int64_t rows, int64_t columns, const at::Tensor& like) {
   return at::empty({16, rows, columns}, like.options());
 }
 
-Launch on_plane(const at::Tensor& planes) { return {planes, planes.size(1), planes.size(2)}; }
+KernelLaunch on_plane(const at::Tensor& planes) { return {planes, planes.size(1), planes.size(2)}; }
 
-Planes planes_of(Launch& on, const at::Tensor& planes, bool turned = false) {
+Planes planes_of(KernelLaunch& on, const at::Tensor& planes, bool turned = false) {
   return {on(planes), static_cast<int>(planes.size(1)), turned};
 }
 
 void transform_input(const at::Tensor& x, const kernels::Tiling& tiling, const at::Tensor& planes,
                      bool turned) {
-  Launch on = on_plane(planes);
+  KernelLaunch on = on_plane(planes);
   on.map(kernels::TileInput{on(x), planes_of(on, planes, turned), tiling});
 }
 
@@ -62,7 +62,7 @@ at::Tensor convolve(const at::Tensor& x, const at::Tensor& filters, bool turned,
   for (int run = 0; run < runs.count; ++run) {
     transform_input(x, runs[run], inputs, turned);
     at::bmm_out(products, inputs, filters);
-    Launch on = on_plane(products);
+    KernelLaunch on = on_plane(products);
     on.map(kernels::TileOutput{planes_of(on, products, turned), on(y), on(finish.residual), runs[run],
                                floats_of(finish.bias), finish.relu});
   }
@@ -71,8 +71,10 @@ at::Tensor convolve(const at::Tensor& x, const at::Tensor& filters, bool turned,
 
 }  // namespace
 
-bool pays(const Kernel& kernel, const Shape& in, const Shape& out, int64_t images) {
-  if (kernel != Kernel{3, 3, 1, 1, 1, 1, 1} || in.channels % 8 != 0 || out.channels % 8 != 0) return false;
+bool pays(const network::Kernel& kernel, const network::Shape& in, const network::Shape& out,
+          int64_t images) {
+  if (kernel != network::Kernel{3, 3, 1, 1, 1, 1, 1} || in.channels % 8 != 0 || out.channels % 8 != 0)
+    return false;
 #ifdef __x86_64__
   // AMX multiplies so fast that the transforms would cost more than they save.
   if (__builtin_cpu_supports("amx-bf16")) return false;
@@ -85,7 +87,7 @@ bool pays(const Kernel& kernel, const Shape& in, const Shape& out, int64_t image
 
 at::Tensor transform(const at::Tensor& weight) {
   at::Tensor planes = new_planes(weight.size(0), weight.size(3), weight);
-  Launch on = on_plane(planes);
+  KernelLaunch on = on_plane(planes);
   on.map(kernels::TileWeight{on(weight), planes_of(on, planes)});
   return planes;
 }
@@ -106,13 +108,13 @@ void weight_gradient(const at::Tensor& x, const at::Tensor& gradient, const at::
   at::Tensor products = new_planes(gradient.size(3), x.size(3), x);
   for (int run = 0; run < runs.count; ++run) {
     transform_input(x, runs[run], inputs, false);
-    Launch on_outputs = on_plane(outputs);
+    KernelLaunch on_outputs = on_plane(outputs);
     on_outputs.map(
         kernels::TileOutputGradient{on_outputs(gradient), planes_of(on_outputs, outputs), runs[run]});
     at::bmm_out(products, outputs.transpose(1, 2), inputs);
-    Launch on = on_plane(products);
+    KernelLaunch on = on_plane(products);
     on.map(kernels::TileWeightGradient{planes_of(on, products), on(total),
-                                       run + 1 == runs.count ? on(result) : kernels::Rows{}, run == 0});
+                                       run + 1 == runs.count ? on(result) : kernels::Matrix{}, run == 0});
   }
 }
 

@@ -2,14 +2,14 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "trainer/model/graph.h"
+#include "network/graph.h"
 
 /// A 3 x 3 convolution of stride 1 and padding 1 as 16 matrix products, with 2.25 times fewer
 /// multiplications. It goes through a map in runs of tiles whose transformed values stay in the CPU's cache.
 namespace consilium::trainer::winograd {
 
 /// Whether it applies to this convolution and beats the direct way, for batches of `images`.
-bool pays(const Kernel& kernel, const Shape& in, const Shape& out, int64_t images);
+bool pays(const network::Kernel& kernel, const network::Shape& in, const network::Shape& out, int64_t images);
 
 /// From [out, 3, 3, in] to [16, out, in].
 at::Tensor transform(const at::Tensor& weight);

@@ -10,7 +10,7 @@ inline constexpr int images_per_launch = 64;
 /// A row is one image's values.
 struct Gather {
   const void* from[images_per_launch];
-  Rows to;
+  Matrix to;
 
   template <class T, int N>
   CONSILIUM_KERNEL void at(int row, int column) const {
@@ -27,7 +27,7 @@ struct Warp {
     float brightness;
   };
   Image images[images_per_launch];
-  Rows to;
+  Matrix to;
   int height, width;
   bool nearest_fill;
 

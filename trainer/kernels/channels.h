@@ -3,12 +3,12 @@
 #include "trainer/kernels/pack.h"
 
 /// What follows a convolution, in one pass each way: batch norm or bias, a residual, ReLU.
-/// Rows are pixels and columns are channels.
+/// Matrix are pixels and columns are channels.
 namespace consilium::trainer::kernels {
 
 /// y = relu((x * scale + shift) * gain + residual), each part optional.
 struct Affine {
-  Rows x, y, residual;
+  Matrix x, y, residual;
   const float *scale = nullptr, *shift = nullptr;
   float gain = 1;
   bool relu = false;
@@ -35,7 +35,7 @@ struct Affine {
 
 /// Changes the storage type, and may scale each row.
 struct Convert {
-  Rows from, to;
+  Matrix from, to;
   bool from_half = false, to_half = false;
   const float* row_scale = nullptr;
 
@@ -80,7 +80,7 @@ struct Moments {
 
 /// Batch statistics. Sums are taken about the running mean, which keeps the variance accurate in one pass.
 struct BatchMoments {
-  Rows x;
+  Matrix x;
   Norm norm;
   Moments moments;
   const Step* step;
@@ -111,10 +111,10 @@ struct BatchMoments {
 
 /// The gradient at an Affine's output, in up to two terms, taken back through its ReLU.
 struct Incoming {
-  Rows first, second;
+  Matrix first, second;
   /// ReLU passed where this is positive: the output, or the input under `scale` and `shift`, which the
   /// backward pass reads anyway.
-  Rows gate;
+  Matrix gate;
   const float *scale = nullptr, *shift = nullptr;
 
   template <class T, int N>
@@ -131,7 +131,7 @@ struct Incoming {
 /// The gradients of a bias, or of a batch norm's weight and bias if `x` is present.
 struct AffineSums {
   Incoming incoming;
-  Rows x, kept;  ///< `kept` receives the incoming gradient.
+  Matrix x, kept;  ///< `kept` receives the incoming gradient.
   Moments moments;
   float *weight_gradient, *bias_gradient;
   float gain;
@@ -160,7 +160,7 @@ struct AffineSums {
 /// The gradient at an Affine's input, plus `earlier`. With `x` it includes the batch statistics' part.
 struct AffineGradient {
   Incoming incoming;
-  Rows result, earlier, x;
+  Matrix result, earlier, x;
   Moments moments;
   float gain = 1;
   const Step* step = nullptr;

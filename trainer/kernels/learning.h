@@ -15,7 +15,7 @@ CONSILIUM_KERNEL Pack<N> uniform_pack(Key row, int column) {
 
 /// Uniform within centre ± bound.
 struct RandomFill {
-  Rows to;
+  Matrix to;
   Key key;
   float centre, bound;
 
@@ -27,7 +27,7 @@ struct RandomFill {
 
 /// Serves both passes, since the mask is drawn again. A row is one image.
 struct Dropout {
-  Rows x, y;
+  Matrix x, y;
   const Step* step;
   uint64_t layer;
   float rate;
@@ -77,7 +77,7 @@ inline constexpr double first_beta = 0.9, second_beta = 0.999;
 /// One optimiser pass, which also writes the bfloat16 copy that the next step computes with.
 /// T is the gradient's type.
 struct Update {
-  Rows values, gradients, first, second, half_copy;
+  Matrix values, gradients, first, second, half_copy;
   const Step* step;
   Rule rule;
   float weight_decay, momentum;

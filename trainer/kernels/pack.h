@@ -143,7 +143,7 @@ struct Pack {
 #endif
 
 /// A matrix whose rows may lie apart. Kernels treat one without data as absent.
-struct Rows {
+struct Matrix {
   void* data = nullptr;
   int64_t stride = 0;
 

@@ -22,7 +22,7 @@ CONSILIUM_KERNEL void transform_square(Load&& load, Transform&& transform, Store
 }
 
 struct Planes {
-  Rows values;
+  Matrix values;
   int rows;
   /// Swaps the first and last index each way, which turns the filter that they meet by half a circle.
   bool turned = false;
@@ -47,14 +47,14 @@ struct Tiling {
     return inside ? (tile.image * height + y) * width + x : -1;
   }
   template <class T, int N>
-  CONSILIUM_KERNEL Pack<N> load(const Rows& map, const Pixel& tile, int dy, int dx, int column) const {
+  CONSILIUM_KERNEL Pack<N> load(const Matrix& map, const Pixel& tile, int dy, int dx, int column) const {
     const int row = row_at(tile, dy, dx);
     return row < 0 ? Pack<N>(0.F) : map.load<T, N>(row, column);
   }
 };
 
 struct TileInput {
-  Rows x;
+  Matrix x;
   Planes to;
   Tiling tiling;
 
@@ -73,7 +73,7 @@ struct TileInput {
 /// Also adds a bias and a residual and applies ReLU, each if asked.
 struct TileOutput {
   Planes from;
-  Rows y, residual;
+  Matrix y, residual;
   Tiling tiling;
   const float* bias = nullptr;
   bool relu = false;
@@ -95,7 +95,7 @@ struct TileOutput {
 };
 
 struct TileOutputGradient {
-  Rows gradient;
+  Matrix gradient;
   Planes to;
   Tiling tiling;
 
@@ -113,7 +113,7 @@ struct TileOutputGradient {
 
 /// A row is one filter. `weight` has nine rows for each.
 struct TileWeight {
-  Rows weight;
+  Matrix weight;
   Planes to;
 
   template <class T, int N>
@@ -130,7 +130,7 @@ struct TileWeight {
 /// Adds to the float32 `total`, or starts it. The last run of tiles writes to `result` instead.
 struct TileWeightGradient {
   Planes from;
-  Rows total, result;
+  Matrix total, result;
   bool starts;
 
   template <class T, int N>

@@ -2,7 +2,7 @@
 
 #include "trainer/kernels/pack.h"
 
-/// Kernels that slide a window over a map. Rows are the pixels of their result, columns its channels.
+/// Kernels that slide a window over a map. Matrix are the pixels of their result, columns its channels.
 namespace consilium::trainer::kernels {
 
 CONSILIUM_KERNEL int lesser(int a, int b) { return a < b ? a : b; }
@@ -57,7 +57,7 @@ struct Sliding {
 CONSILIUM_KERNEL float tap_code(int tap) { return __builtin_bit_cast(float, (tap + 0x80) << 16); }
 
 struct MaxPool {
-  Rows x, y, winners;
+  Matrix x, y, winners;
   Sliding sliding;
 
   template <class T, int N>
@@ -74,7 +74,7 @@ struct MaxPool {
 };
 
 struct AveragePool {
-  Rows x, y;
+  Matrix x, y;
   Sliding sliding;
   bool count_padding;
 
@@ -89,7 +89,7 @@ struct AveragePool {
 
 /// Of a max pool if `winners` is present, else of an average pool.
 struct PoolGradient {
-  Rows incoming, result, winners;
+  Matrix incoming, result, winners;
   Sliding sliding;
   bool count_padding;
 
@@ -112,7 +112,7 @@ struct PoolGradient {
 
 /// Lays each window out as a row, so that a convolution becomes a matrix product. A row here is one tap.
 struct Unfold {
-  Rows x, taps;
+  Matrix x, taps;
   Sliding sliding;
 
   template <class T, int N>
@@ -128,7 +128,7 @@ struct Unfold {
 };
 
 struct UnfoldGradient {
-  Rows taps, result;
+  Matrix taps, result;
   Sliding sliding;
 
   template <class T, int N>
@@ -145,7 +145,7 @@ struct UnfoldGradient {
 /// Both are 0 outside the image and in spare channels. One column: a call writes a whole row.
 struct GreyPatches {
   const float* grey;
-  Rows patches;
+  Matrix patches;
   Sliding sliding;
   float centre;
   int channels;  ///< A multiple of 8.

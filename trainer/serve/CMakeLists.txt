@@ -1,1 +1,1 @@
-consilium_library(serve PRIVATE consilium_engine consilium_classical)
+consilium_library(serve PRIVATE consilium_engine consilium_classical consilium_protocol)

@@ -2,19 +2,19 @@
 
 #include <string>
 
+#include "network/model_file.h"
 #include "trainer/engine/device.h"
-#include "trainer/model/channel.h"
-#include "trainer/model/model_file.h"
+#include "trainer/protocol/channel.h"
 
 namespace consilium::trainer {
 
 /// The request's images from `first`, at most `count`: float32 [images, height, width, 1] in [0, 1].
-/// `change` is as in a View.
+/// `augmentation` is as in a Example.
 at::Tensor grey_images(const Request& request, int first, int count, const Device& device,
-                       uint64_t change = 0);
+                       uint64_t augmentation = 0);
 
 /// A network that takes images of another size than the request's is an InputError.
-ModelFile read_network(const fs::path& file, const Request& request);
+network::ModelFile read_network(const fs::path& file, const Request& request);
 
 std::string bytes_of_tensor(const at::Tensor& tensor);
 

@@ -13,20 +13,20 @@ namespace {
 /// The backward pass keeps its maps, so batches are small.
 constexpr int batch = 16;
 
-bool is_map(const Node& node) { return node.shape.height * node.shape.width > 1; }
+bool is_map(const network::Node& node) { return node.shape.height * node.shape.width > 1; }
 
 /// The maps that become vectors: one for each backbone, or their fusion.
-std::set<int> last_maps(const Graph& graph) {
+std::set<int> last_maps(const network::Graph& graph) {
   std::set<int> maps;
-  for (const Node& node : graph.nodes)
+  for (const network::Node& node : graph.nodes)
     for (const int input : node.inputs)
       if (!is_map(node) && is_map(graph.nodes[input])) maps.insert(input);
   return maps;
 }
 
-std::set<int> nodes_to_explain(const Graph& graph, const std::string& layer) {
+std::set<int> nodes_to_explain(const network::Graph& graph, const std::string& layer) {
   if (layer.empty()) return last_maps(graph);
-  const int node = find_layer(graph, layer);
+  const int node = network::find_layer(graph, layer);
   if (!is_map(graph.nodes[node]))
     throw InputError("the layer '" + layer + "' gives no map at this image size; name an earlier one");
   return {node};
@@ -35,8 +35,8 @@ std::set<int> nodes_to_explain(const Graph& graph, const std::string& layer) {
 }  // namespace
 
 std::string answer_explain(const Request& request, const Device& device) {
-  const ModelFile model = read_network(request.models.at(0), request);
-  const Graph graph = join(model.network);
+  const network::ModelFile model = read_network(request.models.at(0), request);
+  const network::Graph graph = network::join(model.network);
   const Weights weights = to_weights(model.weights);
   const std::set<int> nodes = nodes_to_explain(graph, request.layer);
   std::string answer;

@@ -6,10 +6,10 @@
 
 #include "base/digest.h"
 #include "base/parallel.h"
+#include "network/merged.h"
+#include "study/fits/sampling.h"
 #include "trainer/classical/classical.h"
 #include "trainer/engine/inference.h"
-#include "trainer/model/merged.h"
-#include "trainer/model/sampling.h"
 #include "trainer/serve/answers.h"
 
 namespace consilium::trainer {
@@ -18,17 +18,19 @@ namespace {
 /// Networks run together until their weights pass this, which bounds memory for any ensemble.
 constexpr int64_t most_weight_bytes = int64_t{3} << 29;
 
-/// [models, images, classes], for one of the networks' batches: the mean over the views.
+/// [models, images, classes], for one of the networks' batches: the mean over the examples.
 at::Tensor probabilities(const Inference& networks, const Request& request, int first, const Device& device) {
-  std::vector<at::Tensor> views;
-  for (const uint64_t change : test_changes(request.views.seed, request.views.count))
-    views.push_back(at::stack(networks({grey_images(request, first, networks.batch(), device, change)}))
-                        .flatten(2)
-                        .softmax(2));
-  return at::stack(views).mean(0);
+  std::vector<at::Tensor> examples;
+  for (const uint64_t augmentation :
+       study::test_augmentations(request.test_augment.seed, request.test_augment.count))
+    examples.push_back(
+        at::stack(networks({grey_images(request, first, networks.batch(), device, augmentation)}))
+            .flatten(2)
+            .softmax(2));
+  return at::stack(examples).mean(0);
 }
 
-std::string run_networks(const Merged& merged, const Request& request, const Device& device) {
+std::string run_networks(const network::Merged& merged, const Request& request, const Device& device) {
   // Each core takes whole batches, so none waits for another within a layer.
   at::set_num_threads(1);
   const Inference networks(merged.graph(), to_weights(merged.weights()), device);
@@ -46,7 +48,7 @@ std::string run_networks(const Merged& merged, const Request& request, const Dev
 
 std::string answer_predict(const Request& request, const Device& device) {
   std::string answer;
-  Merged waiting;
+  network::Merged waiting;
   const auto run_waiting = [&] {
     if (!waiting.graph().outputs.empty()) answer += run_networks(std::exchange(waiting, {}), request, device);
   };

@@ -3,20 +3,20 @@
 #include <functional>
 
 #include "cluster/world.h"
+#include "study/fits/frozen_prefixes.h"
+#include "study/plan/plan.h"
 #include "trainer/engine/device.h"
-#include "trainer/model/fronts.h"
-#include "trainer/plan/cohorts.h"
 
 namespace consilium::trainer {
 
 /// What all parts of one task's training can see.
 struct Context {
-  const Job& job;
-  const Fronts& fronts;
-  const Resources& resources;
-  const Hardware& hardware;
+  const study::Job& job;
+  const study::FrozenPrefixes& frozen_prefixes;
+  const study::Resources& resources;
+  const study::Hardware& hardware;
   const Device& device;
-  const Cohort& cohort;
+  const study::FitGroup& fit_group;
   cluster::Assignment& assignment;
   fs::path features;  ///< The folder of frozen features, which all workers and jobs share.
 

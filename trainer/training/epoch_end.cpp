@@ -12,14 +12,15 @@
 namespace consilium::trainer {
 namespace {
 
-using State = Trainee::State;
+using State = FitTrainer::State;
 
-EpochRecord record_of(Trainee& trainee, const at::Tensor& log_probabilities, const std::vector<int>& images) {
-  EpochRecord record{trainee.member_epoch() + 1, trainee.epoch_loss()};
+study::EpochRecord record_of(FitTrainer& fit_trainer, const at::Tensor& log_probabilities,
+                             const std::vector<int>& images) {
+  study::EpochRecord record{fit_trainer.member_epoch() + 1, fit_trainer.epoch_loss()};
   for (size_t row = 0; row < images.size(); ++row) {
     const std::span classes(log_probabilities.const_data_ptr<double>() + row * log_probabilities.size(1),
                             log_probabilities.size(1));
-    const int label = label_of(trainee.context().job, trainee.fit(), images[row]);
+    const int label = study::label_of(fit_trainer.context().job, fit_trainer.fit(), images[row]);
     record.validation_loss -= classes[label] / images.size();
     record.validation_accuracy +=
         std::ranges::max_element(classes) - classes.begin() == label ? 1.0 / images.size() : 0;
@@ -34,17 +35,17 @@ std::vector<float> probabilities(const at::Tensor& log_probabilities) {
 
 }  // namespace
 
-EpochEnd::EpochEnd(Trainee& trainee)
-    : trainee_(trainee),
-      rows_(trainee.context().job.folds[trainee.fit().fold]),
-      current_(trainee.inference(State::Current)),
-      validation_(trainee.scorer(current_, rows_.validation, 0)) {}
+EpochEnd::EpochEnd(FitTrainer& fit_trainer)
+    : fit_trainer_(fit_trainer),
+      rows_(fit_trainer.context().job.folds[fit_trainer.fit().fold]),
+      current_(fit_trainer.inference(State::Current)),
+      validation_(fit_trainer.scorer(current_, rows_.validation, 0)) {}
 
 std::vector<Scorer*> EpochEnd::decide() {
   validated_ = validation_.log_probabilities();
-  const EpochRecord record = record_of(trainee_, validated_, rows_.validation);
-  const Recipe& recipe = trainee_.recipe();
-  next_ = trainee_.standing();
+  const study::EpochRecord record = record_of(fit_trainer_, validated_, rows_.validation);
+  const study::Recipe& recipe = fit_trainer_.recipe();
+  next_ = fit_trainer_.training_state();
   next_ = {next_.epoch + 1, 0, 0, next_.best_loss, next_.best_epoch, next_.result};
   next_.result.history.push_back(record);
   if (!std::isfinite(record.loss) || !std::isfinite(record.validation_loss)) {
@@ -58,8 +59,8 @@ std::vector<Scorer*> EpochEnd::decide() {
       next_.epoch == recipe.epochs || (watches && next_.epoch - next_.best_epoch >= recipe.patience);
   if (ends) outcome_ = Outcome::Finished;
 
-  std::map<State, std::vector<Output>> due;
-  for (const Output& output : trainee_.fit().outputs) {
+  std::map<State, std::vector<study::Output>> due;
+  for (const study::Output& output : fit_trainer_.fit().outputs) {
     if (output.epoch == record.epoch) {
       due[State::Current].push_back(output);
     } else if (ends && (output.epoch == 0 || output.epoch > record.epoch)) {
@@ -75,18 +76,18 @@ std::vector<Scorer*> EpochEnd::decide() {
   return scorers;
 }
 
-void EpochEnd::add_due(State state, std::vector<Output> outputs) {
-  const int extra_views = trainee_.fit().test_augment;
+void EpochEnd::add_due(State state, std::vector<study::Output> outputs) {
+  const int test_augment = fit_trainer_.fit().test_augment;
   Due& due =
-      due_.emplace_back(state, std::move(outputs), std::nullopt, state == State::Best || extra_views > 0);
-  if (std::ranges::none_of(due.outputs, &Output::predicts)) return;
+      due_.emplace_back(state, std::move(outputs), std::nullopt, state == State::Best || test_augment > 0);
+  if (std::ranges::none_of(due.outputs, &study::Output::predicts)) return;
   std::vector<int> images = rows_.test;
   if (due.scores_validation) images.insert(images.end(), rows_.validation.begin(), rows_.validation.end());
-  due.scorer.emplace(
-      trainee_.scorer(state == State::Best ? trainee_.inference(state) : current_, images, extra_views));
+  due.scorer.emplace(fit_trainer_.scorer(state == State::Best ? fit_trainer_.inference(state) : current_,
+                                         images, test_augment));
 }
 
-ModelScores EpochEnd::scores_of(const Due& due) const {
+study::ModelScores EpochEnd::scores_of(const Due& due) const {
   const at::Tensor scored = due.scorer->log_probabilities();
   return {
       .validation = probabilities(due.scores_validation ? scored.slice(0, rows_.test.size()) : validated_),
@@ -95,21 +96,21 @@ ModelScores EpochEnd::scores_of(const Due& due) const {
 
 void EpochEnd::save() const {
   for (const Due& due : due_) {
-    const Weights weights = trainee_.weights(due.state);
-    for (const Output& output : due.outputs)
-      save_model(trainee_.context(), trainee_.index(), output, weights);
+    const Weights weights = fit_trainer_.weights(due.state);
+    for (const study::Output& output : due.outputs)
+      save_model(fit_trainer_.context(), fit_trainer_.index(), output, weights);
   }
 }
 
 EpochEnd::Outcome EpochEnd::conclude() {
-  const Context& context = trainee_.context();
-  FitResult& result = next_.result;
+  const Context& context = fit_trainer_.context();
+  study::FitResult& result = next_.result;
   for (const Due& due : due_) {
     if (!due.scorer) continue;
-    ModelScores scores = scores_of(due);
+    study::ModelScores scores = scores_of(due);
     if (!std::ranges::all_of(scores.test, [](float p) { return std::isfinite(p); }))
       outcome_ = Outcome::Diverged;
-    for (const Output& output : due.outputs) {
+    for (const study::Output& output : due.outputs) {
       scores.model = output.model;
       if (output.predicts) result.scores.push_back(scores);
     }
@@ -122,19 +123,19 @@ EpochEnd::Outcome EpochEnd::conclude() {
             context.device.name()};
   if (context.leads()) {
     report();
-    if (outcome_ == Outcome::Finished) write_result(context.job, trainee_.fit(), result);
-    if (outcome_ != Outcome::GoesOn) fs::remove(checkpoint_path(context.job, trainee_.fit()));
+    if (outcome_ == Outcome::Finished) study::write_result(context.job, fit_trainer_.fit(), result);
+    if (outcome_ != Outcome::GoesOn) fs::remove(study::checkpoint_path(context.job, fit_trainer_.fit()));
   }
-  trainee_.next_epoch(next_, improved_ && outcome_ == Outcome::GoesOn);
+  fit_trainer_.next_epoch(next_, improved_ && outcome_ == Outcome::GoesOn);
   return outcome_;
 }
 
 void EpochEnd::report() const {
-  const Context& context = trainee_.context();
-  const EpochRecord& record = next_.result.history.back();
+  const Context& context = fit_trainer_.context();
+  const study::EpochRecord& record = next_.result.history.back();
   nlohmann::json event{{"job", context.job.name},
-                       {"member", trainee_.fit().member},
-                       {"fold", trainee_.fit().fold},
+                       {"member", fit_trainer_.fit().member},
+                       {"fold", fit_trainer_.fit().fold},
                        {"epoch", record.epoch}};
   if (outcome_ == Outcome::Diverged) {
     event.update({{"event", "fit_failed"},
@@ -144,7 +145,7 @@ void EpochEnd::report() const {
                   {"loss", record.loss},
                   {"validation_loss", record.validation_loss},
                   {"validation_accuracy", record.validation_accuracy},
-                  {"lr", trainee_.rate()}});
+                  {"lr", fit_trainer_.rate()}});
   }
   context.assignment.record(event);
 }

@@ -1,14 +1,14 @@
 #pragma once
 
+#include "study/fits/job.h"
 #include "trainer/engine/weights.h"
-#include "trainer/model/job.h"
 
 namespace consilium::trainer {
 
 /// The values of a trunk's frozen layers, named without the trunk's prefix.
-Weights frozen_weights(const Job& job, const Fit& fit, int trunk, at::Device place);
+Weights frozen_weights(const study::Job& job, const study::Fit& fit, int trunk, at::Device place);
 
 /// The values that trained_part() starts from.
-Weights first_weights(const Job& job, const Fit& fit, at::Device place);
+Weights first_weights(const study::Job& job, const study::Fit& fit, at::Device place);
 
 }  // namespace consilium::trainer

@@ -8,8 +8,12 @@
 
 namespace consilium::trainer {
 
-PixelSource::PixelSource(const Job& job, int height, int width, const Device& device, int64_t resident_bytes)
-    : file_(pixels_path(job, height, width), O_RDONLY), height_(height), width_(width), place_(device.place) {
+PixelSource::PixelSource(const study::Job& job, int height, int width, const Device& device,
+                         int64_t resident_bytes)
+    : file_(study::pixels_path(job, height, width), O_RDONLY),
+      height_(height),
+      width_(width),
+      place_(device.place) {
   const int64_t images = job.labels.size();
   TORCH_CHECK(file_.size() == images * height * width, file_.path().string(),
               " does not hold the job's images");
@@ -19,23 +23,25 @@ PixelSource::PixelSource(const Job& job, int height, int width, const Device& de
       at::from_blob(const_cast<char*>(mapped.bytes().data()), {images, height, width}, at::kByte).to(place_);
 }
 
-void PixelSource::fill(std::span<const View> views, const Augment& augment, const at::Tensor& grey) const {
-  if (resident_.defined()) return render(resident_, views, augment, grey);
+void PixelSource::fill(std::span<const study::Example> examples, const study::Augment& augment,
+                       const at::Tensor& grey) const {
+  if (resident_.defined()) return render(resident_, examples, augment, grey);
   const int64_t size = int64_t{height_} * width_;
-  const at::Tensor batch = at::empty({std::ssize(views), height_, width_},
+  const at::Tensor batch = at::empty({std::ssize(examples), height_, width_},
                                      at::TensorOptions(at::kByte).pinned_memory(place_.is_cuda()));
-  std::vector<View> in_batch(views.begin(), views.end());
-  for (size_t i = 0; i < views.size(); ++i) {
-    file_.read_at(views[i].image * size, batch.data_ptr<uint8_t>() + i * size, size);
+  std::vector<study::Example> in_batch(examples.begin(), examples.end());
+  for (size_t i = 0; i < examples.size(); ++i) {
+    file_.read_at(examples[i].image * size, batch.data_ptr<uint8_t>() + i * size, size);
     in_batch[i].image = i;
   }
   render(batch.to(place_, /*non_blocking=*/true), in_batch, augment, grey);
 }
 
-at::Tensor PixelSource::images(std::span<const View> views, const Augment& augment) const {
+at::Tensor PixelSource::images(std::span<const study::Example> examples,
+                               const study::Augment& augment) const {
   at::Tensor grey =
-      at::empty({std::ssize(views), height_, width_, 1}, at::TensorOptions(at::kFloat).device(place_));
-  fill(views, augment, grey);
+      at::empty({std::ssize(examples), height_, width_, 1}, at::TensorOptions(at::kFloat).device(place_));
+  fill(examples, augment, grey);
   return grey;
 }
 

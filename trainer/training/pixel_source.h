@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "study/fits/sampling.h"
 #include "trainer/engine/device.h"
-#include "trainer/model/sampling.h"
 
 namespace consilium::trainer {
 
@@ -11,11 +11,12 @@ namespace consilium::trainer {
 /// memory does not grow with the data.
 class PixelSource {
  public:
-  PixelSource(const Job& job, int height, int width, const Device& device, int64_t resident_bytes);
+  PixelSource(const study::Job& job, int height, int width, const Device& device, int64_t resident_bytes);
 
   /// Fills the first rows of `grey`, float32 [images, height, width, 1].
-  void fill(std::span<const View> views, const Augment& augment, const at::Tensor& grey) const;
-  at::Tensor images(std::span<const View> views, const Augment& augment) const;
+  void fill(std::span<const study::Example> examples, const study::Augment& augment,
+            const at::Tensor& grey) const;
+  at::Tensor images(std::span<const study::Example> examples, const study::Augment& augment) const;
 
  private:
   File file_;

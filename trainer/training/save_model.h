@@ -9,6 +9,6 @@ namespace consilium::trainer {
 void save_frozen(const Context& context, int fit);
 
 /// Writes one of a fit's models from its trained weights. It refers to the files of save_frozen().
-void save_model(const Context& context, int fit, const Output& output, const Weights& trained);
+void save_model(const Context& context, int fit, const study::Output& output, const Weights& trained);
 
 }  // namespace consilium::trainer

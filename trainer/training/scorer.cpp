@@ -7,40 +7,41 @@
 #include <algorithm>
 #include <cmath>
 
+#include "study/fits/example_lists.h"
 #include "trainer/engine/launch.h"
 #include "trainer/engine/learner.h"
-#include "trainer/model/view_lists.h"
 
 namespace consilium::trainer {
 
-Scorer::Scorer(const Source& source, std::shared_ptr<const Inference> inference, std::vector<int> images,
-               std::vector<uint64_t> changes)
-    : source_(source),
+Scorer::Scorer(const Setup& setup, std::shared_ptr<const Inference> inference, std::vector<int> images,
+               std::vector<uint64_t> augmentations)
+    : setup_(setup),
       inference_(std::move(inference)),
       images_(std::move(images)),
-      changes_(std::move(changes)) {
-  const Job& job = source.context.job;
-  const auto order = evaluation_order(job);
+      augmentations_(std::move(augmentations)) {
+  const study::Job& job = setup.context.job;
+  const auto order = study::evaluation_order(job);
   for (const int image : images_) draws_.push_back({order[image], {image}});
   std::ranges::sort(draws_);
-  const auto guard = source.lane.enter();
-  logits_ = at::zeros({std::ssize(changes_), std::ssize(draws_), classes_of(job, job.fits[source.fit])},
-                      source.context.device.floats());
+  const auto guard = setup.stream.enter();
+  logits_ =
+      at::zeros({std::ssize(augmentations_), std::ssize(draws_), study::classes_of(job, job.fits[setup.fit])},
+                setup.context.device.floats());
 }
 
-Reader Scorer::reader(size_t pass, Supplies& supplies) {
-  const auto guard = source_.lane.enter();
-  const cluster::Group& group = source_.context.assignment.group;
+Reader Scorer::reader(size_t pass, Loaders& loaders) {
+  const auto guard = setup_.stream.enter();
+  const cluster::Group& group = setup_.context.assignment.group;
   const size_t batch = inference_->batch(), own_begin = batch * group.rank();
   Reader reader{.draws = draws_, .batch = batch * group.size()};
-  for (Draw& draw : reader.draws) draw.view.change = changes_[pass];
-  reader.consume = [=, this, supply = supplies.evaluation(source_.fit, changes_[pass]),
-                    inputs = new_inputs(source_.graph, batch, source_.context.device)](
-                       std::span<const View> views, size_t first) {
-    if (own_begin >= views.size()) return;
-    const auto in_lane = source_.lane.enter();
-    const auto own = views.subspan(own_begin, std::min(batch, views.size() - own_begin));
-    supply.fill(own, inputs, source_.lane);
+  for (study::Draw& draw : reader.draws) draw.example.augmentation = augmentations_[pass];
+  reader.consume = [=, this, loader = loaders.evaluation(setup_.fit, augmentations_[pass]),
+                    inputs = new_inputs(setup_.graph, batch, setup_.context.device)](
+                       std::span<const study::Example> examples, size_t first) {
+    if (own_begin >= examples.size()) return;
+    const auto in_stream = setup_.stream.enter();
+    const auto own = examples.subspan(own_begin, std::min(batch, examples.size() - own_begin));
+    loader.fill(own, inputs, setup_.stream);
     convert((*inference_)(inputs)[0].narrow(0, 0, own.size()),
             logits_[pass].narrow(0, first + own_begin, own.size()));
   };
@@ -48,26 +49,25 @@ Reader Scorer::reader(size_t pass, Supplies& supplies) {
 }
 
 at::Tensor Scorer::log_probabilities() const {
-  const auto guard = source_.lane.enter();
-  if (source_.replicas) source_.replicas->sum(logits_);
+  const auto guard = setup_.stream.enter();
+  if (setup_.replicas) setup_.replicas->sum(logits_);
   const at::Tensor mean =
-      logits_.cpu().to(at::kDouble).log_softmax(2).logsumexp(0) - std::log(changes_.size());
-  std::vector<int64_t> place_of(source_.context.job.labels.size()), places;
-  for (size_t place = 0; place < draws_.size(); ++place) place_of[draws_[place].view.image] = place;
+      logits_.cpu().to(at::kDouble).log_softmax(2).logsumexp(0) - std::log(augmentations_.size());
+  std::vector<int64_t> place_of(setup_.context.job.labels.size()), places;
+  for (size_t place = 0; place < draws_.size(); ++place) place_of[draws_[place].example.image] = place;
   places.reserve(images_.size());
   for (const int image : images_) places.push_back(place_of[image]);
   return mean.index_select(0, at::tensor(places, at::kLong));
 }
 
-void score(const std::vector<Scorer*>& scorers, Supplies& supplies,
-           const std::function<void()>& before_batch) {
+void score(const std::vector<Scorer*>& scorers, Loaders& loaders, const std::function<void()>& before_batch) {
   for (size_t pass = 0;; ++pass) {
     std::vector<Reader> readers;
     for (Scorer* scorer : scorers) {
-      if (pass < scorer->passes()) readers.push_back(scorer->reader(pass, supplies));
+      if (pass < scorer->passes()) readers.push_back(scorer->reader(pass, loaders));
     }
     if (readers.empty()) return;
-    sweep(std::move(readers), before_batch);
+    interleave(std::move(readers), before_batch);
   }
 }
 

@@ -29,10 +29,10 @@ class Session {
       : context_(context),
         count_(fits.size()),
         progress_(std::move(progress)),
-        supplies_(context, fits, [this] { tick(); }) {
+        loaders_(context, fits, [this] { tick(); }) {
     if (context.leads()) frozen_saved_ = start_saving_frozen(context, fits);
     for (const int fit : fits) {
-      trainees_.emplace_back(context, fit, replicas);
+      fit_trainers_.emplace_back(context, fit, replicas);
       progress_(0);
     }
   }
@@ -41,7 +41,7 @@ class Session {
     try {
       for (auto now = furthest_behind(); !now.empty(); now = furthest_behind()) {
         train_epoch(now);
-        std::erase_if(now, [](const Trainee* trainee) { return !trainee->ends_epoch(); });
+        std::erase_if(now, [](const FitTrainer* fit_trainer) { return !fit_trainer->ends_epoch(); });
         end_epoch(now);
       }
     } catch (const cluster::Stopped&) {
@@ -53,47 +53,47 @@ class Session {
   }
 
  private:
-  std::vector<Trainee*> furthest_behind() {
-    std::map<int, std::vector<Trainee*>> by_epoch;
-    for (Trainee& trainee : trainees_) {
-      if (!trainee.is_paused()) by_epoch[trainee.member_epoch()].push_back(&trainee);
+  std::vector<FitTrainer*> furthest_behind() {
+    std::map<int, std::vector<FitTrainer*>> by_epoch;
+    for (FitTrainer& fit_trainer : fit_trainers_) {
+      if (!fit_trainer.is_paused()) by_epoch[fit_trainer.member_epoch()].push_back(&fit_trainer);
     }
-    return by_epoch.empty() ? std::vector<Trainee*>() : by_epoch.begin()->second;
+    return by_epoch.empty() ? std::vector<FitTrainer*>() : by_epoch.begin()->second;
   }
 
-  void train_epoch(const std::vector<Trainee*>& trainees) {
+  void train_epoch(const std::vector<FitTrainer*>& fit_trainers) {
     std::vector<Reader> readers;
-    readers.reserve(trainees.size());
-    for (Trainee* trainee : trainees) readers.push_back(trainee->training(supplies_));
-    sweep(std::move(readers), [this] { between_batches(); });
+    readers.reserve(fit_trainers.size());
+    for (FitTrainer* fit_trainer : fit_trainers) readers.push_back(fit_trainer->training(loaders_));
+    interleave(std::move(readers), [this] { between_batches(); });
   }
 
-  void end_epoch(const std::vector<Trainee*>& trainees) {
+  void end_epoch(const std::vector<FitTrainer*>& fit_trainers) {
     std::vector<std::unique_ptr<EpochEnd>> ends;
     std::vector<Scorer*> validating, predicting;
-    validating.reserve(trainees.size());
-    for (Trainee* trainee : trainees)
-      validating.push_back(&ends.emplace_back(std::make_unique<EpochEnd>(*trainee))->validation());
-    score(validating, supplies_, [this] { between_batches(); });
+    validating.reserve(fit_trainers.size());
+    for (FitTrainer* fit_trainer : fit_trainers)
+      validating.push_back(&ends.emplace_back(std::make_unique<EpochEnd>(*fit_trainer))->validation());
+    score(validating, loaders_, [this] { between_batches(); });
     for (const auto& end : ends) std::ranges::copy(end->decide(), std::back_inserter(predicting));
-    score(predicting, supplies_, [this] { between_batches(); });
+    score(predicting, loaders_, [this] { between_batches(); });
     if (context_.leads()) {
       frozen_saved_.get();
       parallel_for(ends.size(), [&](size_t i) { ends[i]->save(); });
     }
     for (auto& end : ends) {
       const EpochEnd::Outcome outcome = end->conclude();
-      const Trainee* trainee = &end->trainee();
+      const FitTrainer* fit_trainer = &end->fit_trainer();
       end.reset();
-      if (outcome == EpochEnd::Outcome::Diverged) diverged_.push_back(trainee->index());
+      if (outcome == EpochEnd::Outcome::Diverged) diverged_.push_back(fit_trainer->index());
       if (outcome != EpochEnd::Outcome::GoesOn)
-        trainees_.remove_if([&](const Trainee& other) { return &other == trainee; });
+        fit_trainers_.remove_if([&](const FitTrainer& other) { return &other == fit_trainer; });
     }
   }
 
   void report_progress() const {
     double left = 0;
-    for (const Trainee& trainee : trainees_) left += 1 - trainee.done();
+    for (const FitTrainer& fit_trainer : fit_trainers_) left += 1 - fit_trainer.done();
     progress_(1 - left / count_);
   }
 
@@ -114,8 +114,8 @@ class Session {
   }
 
   void save_checkpoints() {
-    std::vector<Trainee*> all;
-    for (Trainee& trainee : trainees_) all.push_back(&trainee);
+    std::vector<FitTrainer*> all;
+    for (FitTrainer& fit_trainer : fit_trainers_) all.push_back(&fit_trainer);
     parallel_for(all.size(), [&](size_t i) { all[i]->save_checkpoint(); });
     saved_at_ = Clock::now();
   }
@@ -123,9 +123,9 @@ class Session {
   const Context& context_;
   size_t count_;
   std::function<void(double)> progress_;
-  Supplies supplies_;
+  Loaders loaders_;
   std::shared_future<void> frozen_saved_;
-  std::list<Trainee> trainees_;
+  std::list<FitTrainer> fit_trainers_;
   std::vector<int> diverged_;
   Clock::time_point saved_at_ = Clock::now();
 };

@@ -9,8 +9,8 @@
 #include "trainer/classical/classical.h"
 #include "trainer/cuda/cuda.h"
 #include "trainer/training/checkpoint.h"
+#include "trainer/training/loaders.h"
 #include "trainer/training/side_by_side.h"
-#include "trainer/training/supplies.h"
 
 namespace consilium::trainer {
 namespace {
@@ -21,50 +21,50 @@ void report_or_stop(const Context& context, double share) {
 }
 
 void extract(const Context& context) {
-  const int index = context.cohort.fits.front();
-  const Fit& fit = context.job.fits[index];
-  const Recipe& recipe = fit.neural->recipe;
-  const auto checkpoint = read_checkpoint(checkpoint_path(context.job, fit));
-  int epoch = checkpoint ? checkpoint->standing.epoch : 0;
-  Supplies supplies(context, {},
-                    [&] { report_or_stop(context, static_cast<double>(epoch) / recipe.epochs); });
-  for (; epoch < recipe.epochs && !is_finished(context.job, fit); ++epoch)
-    supplies.training(index, recipe.first_epoch + epoch).extract();
+  const int index = context.fit_group.fits.front();
+  const study::Fit& fit = context.job.fits[index];
+  const study::Recipe& recipe = fit.neural->recipe;
+  const auto checkpoint = read_checkpoint(study::checkpoint_path(context.job, fit));
+  int epoch = checkpoint ? checkpoint->training_state.epoch : 0;
+  Loaders loaders(context, {}, [&] { report_or_stop(context, static_cast<double>(epoch) / recipe.epochs); });
+  for (; epoch < recipe.epochs && !study::is_finished(context.job, fit); ++epoch)
+    loaders.training(index, recipe.first_epoch + epoch).extract();
 }
 
 /// A fit is left out if one that it needs, or its own earlier share, has failed.
-bool can_go_on(const Context& context, const Fit& fit) {
-  const Job& job = context.job;
-  return std::ranges::all_of(fit.needs, [&](int need) { return is_finished(job, job.fits[need]); }) &&
-         (context.cohort.from == 0 || fs::exists(checkpoint_path(job, fit)));
+bool can_go_on(const Context& context, const study::Fit& fit) {
+  const study::Job& job = context.job;
+  return std::ranges::all_of(fit.needs, [&](int need) { return study::is_finished(job, job.fits[need]); }) &&
+         (context.fit_group.from == 0 || fs::exists(study::checkpoint_path(job, fit)));
 }
 
 /// All replicas take the leader's answer, since a network file system may show them different things.
 std::vector<int> fits_to_train(const Context& context) {
-  std::vector<int> fits = context.cohort.fits;
+  std::vector<int> fits = context.fit_group.fits;
   std::erase_if(fits, [&](int fit) {
-    return is_finished(context.job, context.job.fits[fit]) || !can_go_on(context, context.job.fits[fit]);
+    return study::is_finished(context.job, context.job.fits[fit]) ||
+           !can_go_on(context, context.job.fits[fit]);
   });
   return nlohmann::json::parse(context.assignment.group.broadcast(nlohmann::json(fits).dump()));
 }
 
 /// After a GPU has run out of memory, fewer fits go on at once, each from its last checkpoint.
-size_t train_in_waves(const Context& context, std::vector<int> fits) {
+size_t train_within_memory(const Context& context, std::vector<int> fits) {
   const auto replicas = connect_replicas(context.assignment.group, context.device);
   const double total = fits.size();
   size_t at_once = fits.size(), failed = 0;
   while (!fits.empty()) {
-    const std::vector<int> wave(fits.begin(), fits.begin() + std::min(at_once, fits.size()));
+    const std::vector<int> group(fits.begin(), fits.begin() + std::min(at_once, fits.size()));
     const auto progress = [&](double share) {
-      context.assignment.progress((total - fits.size() + share * wave.size()) / total);
+      context.assignment.progress((total - fits.size() + share * group.size()) / total);
     };
     try {
-      failed += train_side_by_side(context, wave, replicas.get(), progress).size();
-      fits.erase(fits.begin(), fits.begin() + wave.size());
+      failed += train_side_by_side(context, group, replicas.get(), progress).size();
+      fits.erase(fits.begin(), fits.begin() + group.size());
     } catch (const c10::OutOfMemoryError&) {
-      const Fit& fit = context.job.fits[wave[0]];
+      const study::Fit& fit = context.job.fits[group[0]];
       if (replicas) throw;
-      if (wave.size() == 1) {
+      if (group.size() == 1) {
         context.assignment.record(
             {{"event", "fit_failed"},
              {"job", context.job.name},
@@ -74,9 +74,10 @@ size_t train_in_waves(const Context& context, std::vector<int> fits) {
         fits.erase(fits.begin());
         ++failed;
       } else {
-        at_once = wave.size() / 2;
+        at_once = group.size() / 2;
         context.assignment.record({{"event", "out_of_memory"}, {"at_once", at_once}});
-        std::erase_if(fits, [&](int index) { return is_finished(context.job, context.job.fits[index]); });
+        std::erase_if(fits,
+                      [&](int index) { return study::is_finished(context.job, context.job.fits[index]); });
       }
     }
     if constexpr (cuda::built) {
@@ -89,14 +90,15 @@ size_t train_in_waves(const Context& context, std::vector<int> fits) {
 }  // namespace
 
 void run_task(const Context& context) {
-  if (context.cohort.extract_only) return extract(context);
+  if (context.fit_group.extract_only) return extract(context);
   const std::vector<int> fits = fits_to_train(context);
   if (fits.empty()) return;
-  const Fit& first = context.job.fits[fits[0]];
+  const study::Fit& first = context.job.fits[fits[0]];
   if (first.classical) {
     const auto progress = [&](double share) { report_or_stop(context, share); };
-    write_result(context.job, first, fit_classical(context.job, first, at::get_num_threads(), progress));
-  } else if (train_in_waves(context, fits) == context.cohort.fits.size()) {
+    study::write_result(context.job, first,
+                        fit_classical(context.job, first, at::get_num_threads(), progress));
+  } else if (train_within_memory(context, fits) == context.fit_group.fits.size()) {
     throw cluster::TaskFailure(std::format("{} failed in fold {}", first.member, first.fold));
   }
 }

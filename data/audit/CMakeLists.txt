@@ -1,0 +1,1 @@
+consilium_library(audit PUBLIC consilium_ingest PRIVATE Boost::headers)

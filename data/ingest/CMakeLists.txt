@@ -1,0 +1,1 @@
+consilium_library(ingest PUBLIC consilium_labels PRIVATE Boost::headers)

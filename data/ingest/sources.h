@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "data/files/listing.h"
+#include "data/ingest/ingest.h"
+#include "data/labels/entry.h"
+
+namespace consilium::data {
+
+/// A folder of images, listed, or a store, opened.
+struct Source {
+  fs::path path;
+  std::string name;    ///< Differs between sources, unless they are stores made from one folder.
+  std::string origin;  ///< A digest of where the images lay.
+  Listing listing;
+  std::optional<Store> store;
+};
+
+/// Reads no image. A source that is missing or empty, and too many images, are InputErrors.
+std::vector<Source> open_sources(const std::vector<fs::path>& paths);
+
+/// Changes whenever the store that these sources and options give could change.
+std::string stamp_of(const std::vector<Source>& sources, const IngestOptions& options);
+
+/// Every image that has a class, sorted by id, with all that paths and label rows say of it. The entries
+/// point into `sources`.
+Intake gather(const std::vector<Source>& sources, const LabelOptions& options);
+
+}  // namespace consilium::data

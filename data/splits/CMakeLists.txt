@@ -1,0 +1,1 @@
+consilium_library(splits PUBLIC consilium_base PRIVATE Boost::headers consilium_text)

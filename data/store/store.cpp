@@ -1,0 +1,53 @@
+#include "data/store/store.h"
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "data/store/shards.h"
+
+namespace consilium::data {
+
+bool is_store(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(index_path(path), ignored);
+}
+
+Store::Store(const fs::path& folder) : folder_(folder), shards_(std::make_shared<Shards>(folder)) {
+  if (!is_store(folder)) throw InputError(folder.string() + " is not a store; 'consilium ingest' makes one");
+  index_ = read_index(folder);
+}
+
+Store::Store(const fs::path& folder, Index index)
+    : folder_(folder), index_(std::move(index)), shards_(std::make_shared<Shards>(folder)) {}
+
+Image Store::image(int row) const {
+  const Sample& sample = samples().at(row);
+  Image image = shards_->image(index_.places[row], sample.height, sample.width);
+  if (pixel_digest(image) != sample.digest)
+    throw InputError("the pixels of " + sample.id + " in " + folder_.string() +
+                     " are damaged; ingest the images again");
+  return image;
+}
+
+Fingerprint Store::fingerprint(int row) const { return shards_->fingerprint(index_.places.at(row)); }
+
+void write_pixels(const Store& store, std::span<const int> rows, int height, int width,
+                  const fs::path& path) {
+  NewFile target(path);
+  const size_t size = static_cast<size_t>(height) * width;
+  // Writes to one file take turns in the kernel, so each carries several images.
+  const size_t block = std::clamp<size_t>((1 << 20) / size, 1, 32);
+  parallel_for((rows.size() + block - 1) / block, [&](size_t number) {
+    const size_t first = number * block;
+    std::string bytes;
+    bytes.reserve(block * size);
+    for (const int row : rows.subspan(first, std::min(block, rows.size() - first)))
+      bytes += bytes_of(resize(store.image(row), height, width).pixels);
+    target.file().write_at(first * size, bytes);
+  });
+  target.commit_unsynced();
+}
+
+}  // namespace consilium::data

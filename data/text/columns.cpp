@@ -1,0 +1,49 @@
+#include "data/text/columns.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "base/error.h"
+#include "data/text/spelling.h"
+
+namespace consilium::data {
+namespace {
+
+// As spelling keys, the likeliest first. RSNA's images are named by their patient.
+const std::map<std::string, std::vector<std::string_view>> usual_names = {
+    {"image",
+     {"path", "filepath", "imagepath", "imgpath", "filename", "file", "imagefile", "imagefilename",
+      "imagename", "imageindex", "imageid", "img", "xrayimagename", "dicomid", "sopinstanceuid", "id", "name",
+      "patientid"}},
+    {"label",
+     {"labels", "class", "classname", "finding", "findings", "findinglabel", "findinglabels", "diagnosis",
+      "target", "category"}},
+    {"patient",
+     {"patientid", "patientno", "patientnumber", "subjectid", "subject", "personid", "pid", "mrn", "caseid"}},
+    {"source", {"datasource", "hospital", "site", "institution", "centre", "center", "dataset"}},
+    {"view", {"viewposition", "projection", "ap/pa"}},
+    {"split", {"subset", "partition", "datasettype", "set"}},
+    {"sex", {"gender", "patientsex", "patientgender"}},
+    {"age", {"patientage"}},
+};
+
+}  // namespace
+
+std::optional<size_t> find_column(std::span<const std::string> header, std::string_view name) {
+  const std::string key = spelling_key(name);
+  std::vector<std::string_view> wanted = {key};
+  if (const auto usual = usual_names.find(key); usual != usual_names.end())
+    wanted.insert(wanted.end(), usual->second.begin(), usual->second.end());
+  for (const std::string_view candidate : wanted)
+    if (const auto found = std::ranges::find(header, candidate, spelling_key); found != header.end())
+      return found - header.begin();
+  return {};
+}
+
+size_t column_named(std::span<const std::string> header, std::string_view name) {
+  if (const auto found = find_column(header, name)) return *found;
+  throw unknown_name("column", name, header);
+}
+
+}  // namespace consilium::data

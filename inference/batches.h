@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/images/image.h"
+#include "inference/server.h"
+#include "inference/trained.h"
+
+namespace consilium::inference {
+
+/// Height and width.
+using Size = std::pair<int, int>;
+
+/// Some images, as the models take them.
+struct Batch {
+  std::vector<size_t> items;  ///< Their positions among all the images.
+  std::map<Size, std::string> pixels;
+
+  /// With the images at that size, and no models yet.
+  trainer::Request request(trainer::Ask ask, Size size) const;
+};
+
+/// Gives an image as a store would hold it, or nothing to leave it out. Called from several threads.
+using ImageLoader = std::function<std::optional<data::Image>(size_t item)>;
+
+/// The items from `first` up to `end`.
+Batch load_batch(const std::vector<Size>& sizes, size_t first, size_t end, const ImageLoader& load);
+
+/// Starts a worker and calls `use` for batches of at most `most` of the `count` images, in order and in
+/// bounded memory. A batch loads while the worker starts, or while the one before is in use.
+void for_each_batch(const Trained& trained, size_t count, size_t most, const ImageLoader& load,
+                    const std::function<void(const Server&, const Batch&)>& use);
+
+/// Each part's probabilities, by model and fold.
+using PartScores = std::map<std::pair<std::string, int>, statistics::Probabilities>;
+
+/// Adds the batch's rows to `scores`.
+void score_batch(const Server& server, const Trained& trained, const Batch& batch, PartScores& scores);
+
+/// A model's probabilities, as fitted, in the chosen fold or as the mean of all.
+statistics::Probabilities combined(const Trained& trained, const std::string& model,
+                                   const PartScores& scores);
+
+struct Scored {
+  std::vector<size_t> items;  ///< Those that were not left out.
+  PartScores scores;
+};
+Scored score_images(const Trained& trained, size_t count, const ImageLoader& load);
+
+}  // namespace consilium::inference

@@ -1,0 +1,87 @@
+#include "inference/cases.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ensemble/methods.h"
+#include "inference/overlay.h"
+
+namespace consilium::inference {
+namespace {
+
+struct Case {
+  int row = 0;  ///< In the store.
+  int label = 0, prediction = 0;
+  double probability = 0;
+  int rank = 0;  ///< Among the cases of this label and prediction, from the surest.
+};
+
+const run::PlannedModel* best_network(const run::StudyRun& run, const statistics::Predictions& predictions) {
+  std::vector<const run::PlannedModel*> networks;
+  ensemble::Validation validation{.labels = predictions.labels(predictions.folds.front().validation),
+                                  .classes = run.made.job.classes,
+                                  .key = Key()};
+  for (const run::PlannedModel& planned : run.made.models) {
+    const statistics::Model* model = predictions.find(planned.saved.name);
+    if (!model || model->role != statistics::Role::member || !run.made.job.fits[planned.fits.front()].neural)
+      continue;
+    networks.push_back(&planned);
+    validation.members.push_back(&model->folds.front().validation);
+  }
+  return networks.empty() ? nullptr : networks[ensemble::best_member(validation)];
+}
+
+std::vector<Case> choose_cases(const std::vector<int>& rows, const statistics::Probabilities& probabilities,
+                               const data::Store& store, size_t count) {
+  const int classes = static_cast<int>(store.classes().size());
+  std::vector<Case> all;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const int prediction = statistics::top_class(probabilities, i, classes);
+    all.push_back(
+        {rows[i], store.samples()[rows[i]].label, prediction, probabilities[i * classes + prediction]});
+  }
+  std::ranges::stable_sort(all, std::greater{}, &Case::probability);
+  std::map<std::pair<int, int>, int> seen;
+  for (Case& each : all) each.rank = seen[{each.label, each.prediction}]++;
+  std::ranges::stable_sort(all, {}, &Case::rank);
+
+  std::vector<Case> right, wrong;
+  for (const Case& each : all) (each.label == each.prediction ? right : wrong).push_back(each);
+  wrong.resize(std::min(wrong.size(), count / 2));
+  right.resize(std::min(right.size(), count - wrong.size()));
+  right.insert(right.end(), wrong.begin(), wrong.end());
+  return right;
+}
+
+}  // namespace
+
+std::vector<report::Overlay> grad_cam_cases(const run::StudyRun& run,
+                                            const statistics::Predictions& predictions,
+                                            const data::Store& store) {
+  constexpr int shown_side = 256;
+  const run::PlannedModel* network = best_network(run, predictions);
+  if (!network) return {};
+  const run::SavedModel& model = network->saved;
+  const std::vector<Case> cases = choose_cases(
+      run.folds.front().test, predictions.find(model.name)->folds.front().test, store, run.study.grad_cam);
+  if (cases.empty()) return {};
+
+  std::vector<data::Image> images;
+  std::vector<int> classes;
+  for (const Case& each : cases) {
+    images.push_back(
+        data::limit_side(store.image(each.row), std::max({shown_side, model.height, model.width})));
+    classes.push_back(each.prediction);
+  }
+  std::vector<std::string> pngs = grad_cam_overlays(run.made.job.run / model.files.front(), images, classes);
+  std::vector<report::Overlay> overlays;
+  overlays.reserve(cases.size());
+  for (size_t i = 0; i < cases.size(); ++i) {
+    overlays.push_back({std::move(pngs[i]), model.name, store.samples()[cases[i].row].id,
+                        store.classes()[cases[i].label], store.classes()[cases[i].prediction],
+                        cases[i].probability});
+  }
+  return overlays;
+}
+
+}  // namespace consilium::inference

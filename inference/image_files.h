@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "data/files/listing.h"
+#include "data/images/image.h"
+
+namespace consilium::inference {
+
+/// The images that a command line names, decoded as `ingest` would.
+class ImageFiles {
+ public:
+  /// `paths` are files and folders.
+  ImageFiles(const std::vector<fs::path>& paths, int max_side, bool skip_bad, const Log& log);
+
+  size_t size() const { return files_.size(); }
+  const data::ImageFile& operator[](size_t item) const { return files_[item]; }
+
+  /// Nothing for a bad file and, unless bad files are skipped, for every file after it, since the command
+  /// will fail. Safe from several threads for different items.
+  std::optional<data::Image> load(size_t item);
+  /// Names every bad file with its cause: in the log if they are skipped and some file was good,
+  /// otherwise in an InputError.
+  void report_bad() const;
+
+  /// An output that would take the place of one of the images is an InputError.
+  void refuse_to_replace(const std::vector<fs::path>& outputs) const;
+
+ private:
+  Log log_;
+  std::vector<data::ImageFile> files_;
+  int max_side_;
+  bool skip_bad_;
+  std::vector<std::string> errors_;  ///< For each file.
+  std::atomic<size_t> bad_ = 0;
+};
+
+}  // namespace consilium::inference

@@ -1,0 +1,84 @@
+#include "inference/onnx_ensemble.h"
+
+#include <map>
+
+#include "base/csv.h"
+#include "network/merged.h"
+#include "network/onnx/layers.h"
+
+namespace consilium::inference {
+namespace {
+
+using Values = std::vector<std::string>;
+/// Probabilities by model and fold.
+using Known = std::map<std::pair<std::string, int>, std::string>;
+
+std::string weighted(network::onnx::Writer& writer, const ensemble::Combiner& combiner,
+                     const Values& members) {
+  Values terms;
+  for (size_t m = 0; m < members.size(); ++m)
+    if (combiner.uses(m))
+      terms.push_back(writer.node("Mul", {members[m], writer.scalar(combiner.weights[m])}));
+  return writer.node("Sum", terms);
+}
+
+std::string vote(network::onnx::Writer& writer, const Values& members) {
+  Values terms{writer.node("Mean", members)};
+  for (const std::string& member : members) terms.push_back(writer.node("Hardmax", {member}));
+  return writer.node("Div", {writer.node("Sum", terms), writer.scalar(static_cast<double>(terms.size()))});
+}
+
+std::string stack(network::onnx::Writer& writer, const ensemble::Combiner& combiner, const Values& members) {
+  const int64_t classes = std::ssize(combiner.bias);
+  const Values arguments{writer.node("Concat", members, {{"axis", 1}}),
+                         writer.floats({combiner.weights.begin(), combiner.weights.end()},
+                                       {classes, std::ssize(members) * classes}),
+                         writer.floats({combiner.bias.begin(), combiner.bias.end()}, {classes})};
+  return writer.node("Softmax", {writer.node("Gemm", arguments, {{"transB", 1}})});
+}
+
+std::string probabilities(network::onnx::Writer& writer, const ensemble::Fitted& fitted,
+                          const std::string& name, int fold, Known& known) {
+  std::string& value = known[{name, fold}];
+  if (!value.empty()) return value;
+  const ensemble::FittedModel& model = fitted.model(name);
+  const ensemble::Combiner& combiner = model.combiners.at(fold);
+  Values members(model.members.size());
+  for (size_t m = 0; m < members.size(); ++m)
+    if (combiner.uses(m)) members[m] = probabilities(writer, fitted, model.members[m], fold, known);
+  switch (combiner.rule) {
+    case ensemble::Rule::weighted:
+      value = weighted(writer, combiner, members);
+      break;
+    case ensemble::Rule::vote:
+      value = vote(writer, members);
+      break;
+    case ensemble::Rule::stack:
+      value = stack(writer, combiner, members);
+      break;
+  }
+  return value;
+}
+
+}  // namespace
+
+void write_onnx(const Trained& trained, const fs::path& path, int64_t external_bytes) {
+  network::Merged merged;
+  for (const Part& part : trained.parts) merged.add(network::read_model(part.file));
+  network::onnx::Writer writer;
+  const Values logits = network::onnx::add_layers(writer, merged.graph(), merged.weights());
+  Known known;
+  for (size_t i = 0; i < logits.size(); ++i)
+    known[{trained.parts[i].saved.name, trained.parts[i].fold}] =
+        writer.node("Softmax", {writer.node("Flatten", {logits[i]})});
+  Values folds;
+  for (const int fold : trained.folds)
+    folds.push_back(probabilities(writer, trained.fitted, trained.choice.model, fold, known));
+  writer.output("probabilities", writer.node("Mean", folds), {std::ssize(trained.classes())});
+  std::string classes = csv_row(trained.classes());
+  classes.pop_back();
+  writer.metadata("classes", classes);
+  writer.save(path, external_bytes);
+}
+
+}  // namespace consilium::inference

@@ -1,0 +1,73 @@
+#include "inference/prediction.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/csv.h"
+#include "data/store/known_images.h"
+#include "inference/batches.h"
+#include "run/run_folder.h"
+
+namespace consilium::inference {
+namespace {
+
+std::vector<std::string> header_of(const std::vector<std::string>& classes, bool threshold) {
+  std::vector<std::string> header{"id", "prediction"};
+  for (const std::string& name : classes) header.push_back("p_" + name);
+  header.emplace_back("in_training_data");
+  if (threshold) header.emplace_back("above_threshold");
+  return header;
+}
+
+std::string summary_of(const std::vector<std::string>& classes, const std::vector<int>& counts, size_t seen) {
+  std::string text;
+  for (size_t k = 0; k < classes.size(); ++k) text += std::format("{:>8}  {}\n", counts[k], classes[k]);
+  if (seen > 0)
+    text += std::format("{:>8}  of them duplicate the training data: see in_training_data\n", seen);
+  return text;
+}
+
+}  // namespace
+
+void check_table_file(const fs::path& path, const ImageFiles& images) {
+  if (path.has_filename() && !fs::exists(path)) return;
+  if (!fs::is_regular_file(path))
+    throw InputError(path.string() + " is not a plain file; name one with -o, such as new.csv");
+  if (run::holds_run(path.parent_path()) && !MappedFile(path).bytes().starts_with("id,prediction,"))
+    throw InputError(path.string() + " belongs to a run; name another file with -o");
+  images.refuse_to_replace({path});
+}
+
+Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
+  const data::KnownImages known(trained.folder / run::known_images_file);
+  std::vector<char> seen(images.size());
+  const Scored scored = score_images(trained, images.size(), [&](size_t item) {
+    std::optional<data::Image> image = images.load(item);
+    seen[item] = static_cast<char>(image && known.contains(*image));
+    return image;
+  });
+  images.report_bad();
+
+  const std::vector<std::string>& classes = trained.classes();
+  const size_t width = classes.size();
+  const auto [temperature, threshold] = trained.calibration();
+  const int positive = ensemble::positive_class(trained.fitted.options, classes);
+  const statistics::Probabilities plain = combined(trained, trained.choice.model, scored.scores);
+  const statistics::Probabilities shown =
+      calibrated ? statistics::with_temperature(plain, width, temperature) : plain;
+  std::string table = spreadsheet_row(header_of(classes, threshold.has_value()));
+  std::vector<int> counts(width);
+  for (size_t row = 0; row < scored.items.size(); ++row) {
+    const int top = statistics::top_class(plain, row, width);
+    ++counts[top];
+    std::vector<std::string> cells{images[scored.items[row]].id, classes[top]};
+    for (size_t k = 0; k < width; ++k)
+      cells.push_back(std::format("{}", static_cast<float>(shown[row * width + k])));
+    cells.emplace_back(seen[scored.items[row]] != 0 ? "1" : "0");
+    if (threshold) cells.emplace_back(plain[row * width + positive] >= *threshold ? "1" : "0");
+    table += spreadsheet_row(cells);
+  }
+  return {table, summary_of(classes, counts, std::ranges::count(seen, 1))};
+}
+
+}  // namespace consilium::inference

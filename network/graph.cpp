@@ -1,0 +1,127 @@
+#include "network/graph.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace consilium::network {
+namespace {
+
+bool lies_under(std::string_view name, std::string_view layer) {
+  return name.starts_with(layer) && (name.size() == layer.size() || name[layer.size()] == '.');
+}
+
+/// The layers directly under the deepest module of `layer`'s path that exists.
+std::vector<std::string> layers_near(const Graph& graph, const std::string& layer) {
+  std::vector<std::string> near;
+  for (size_t end = layer.size(); near.empty() && end != 0;) {
+    end = layer.rfind('.', end - 1);
+    if (end == std::string::npos) end = 0;
+    const std::string parent = end == 0 ? "" : layer.substr(0, end + 1);
+    for (const Node& node : graph.nodes) {
+      if (node.name.empty() || !node.name.starts_with(parent)) continue;
+      std::string child = node.name.substr(0, node.name.find('.', parent.size()));
+      if (std::ranges::find(near, child) == near.end()) near.push_back(std::move(child));
+    }
+  }
+  return near;
+}
+
+double flops_per_output(const Graph& graph, const Node& node) {
+  const double window = static_cast<double>(node.kernel.height) * node.kernel.width;
+  switch (node.op) {
+    case Op::Convolution:
+      return 2 * window * graph.nodes[node.inputs[0]].shape.channels / node.groups;
+    case Op::Linear:
+      return 2.0 * graph.nodes[node.inputs[0]].shape.channels;
+    case Op::MaxPool:
+    case Op::AveragePool:
+      return window;
+    case Op::Colour:
+    case Op::BatchNorm:
+      return 2;
+    case Op::Relu:
+    case Op::Add:
+      return 1;
+    default:
+      return 0;
+  }
+}
+
+int push_rewired(Graph& graph, Node node, const std::vector<int>& moved) {
+  for (int& input : node.inputs) input = moved[input];
+  graph.nodes.push_back(std::move(node));
+  return static_cast<int>(graph.nodes.size()) - 1;
+}
+
+}  // namespace
+
+std::vector<Parameter> parameters_of(const Graph& graph, const Node& node) {
+  const int64_t channels = node.shape.channels;
+  if (node.op == Op::BatchNorm) {
+    return {{node.name + ".weight", {channels}},
+            {node.name + ".bias", {channels}},
+            {node.name + ".running_mean", {channels}},
+            {node.name + ".running_var", {channels}}};
+  }
+  if (node.op != Op::Convolution && node.op != Op::Linear) return {};
+  std::vector<int64_t> shape{channels, graph.nodes[node.inputs[0]].shape.channels / node.groups};
+  if (node.op == Op::Convolution) shape.insert(shape.end(), {node.kernel.height, node.kernel.width});
+  std::vector<Parameter> parameters{{node.name + ".weight", shape}};
+  if (node.bias) parameters.push_back({node.name + ".bias", {channels}});
+  return parameters;
+}
+
+std::vector<Parameter> parameters_of(const Graph& graph) {
+  std::vector<Parameter> all;
+  for (const Node& node : graph.nodes) std::ranges::move(parameters_of(graph, node), std::back_inserter(all));
+  return all;
+}
+
+double forward_flops(const Graph& graph) {
+  double flops = 0;
+  for (const Node& node : graph.nodes) flops += flops_per_output(graph, node) * node.shape.size();
+  return flops;
+}
+
+int find_layer(const Graph& graph, const std::string& layer) {
+  for (int i = static_cast<int>(graph.nodes.size()) - 1; i >= 0 && !layer.empty(); --i)
+    if (lies_under(graph.nodes[i].name, layer)) return i;
+  throw unknown_name("layer", layer, layers_near(graph, layer));
+}
+
+Cut cut(const Graph& graph, int count) {
+  std::vector<bool> needed_later(graph.nodes.size());
+  for (size_t i = count; i < graph.nodes.size(); ++i)
+    for (const int input : graph.nodes[i].inputs) needed_later[input] = true;
+  for (const int output : graph.outputs) needed_later[output] = true;
+
+  Cut parts;
+  std::vector<int> moved(graph.nodes.size());
+  for (int i = 0; i < count; ++i) {
+    parts.frozen_prefix.nodes.push_back(graph.nodes.at(i));
+    if (!needed_later[i]) continue;
+    parts.frozen_prefix.outputs.push_back(i);
+    moved[i] = push_rewired(parts.back, {.shape = graph.nodes[i].shape}, moved);
+  }
+  for (size_t i = count; i < graph.nodes.size(); ++i)
+    moved[i] = push_rewired(parts.back, graph.nodes[i], moved);
+  for (const int output : graph.outputs) parts.back.outputs.push_back(moved[output]);
+  return parts;
+}
+
+std::vector<int> append(Graph& whole, const Graph& part, const std::vector<int>& arguments,
+                        const std::string& prefix) {
+  std::vector<int> moved;
+  size_t bound = 0;
+  for (Node node : part.nodes) {
+    node.name.insert(0, prefix);
+    moved.push_back(node.op == Op::Input ? arguments.at(bound++)
+                                         : push_rewired(whole, std::move(node), moved));
+  }
+  std::vector<int> outputs = part.outputs;
+  for (int& output : outputs) output = moved[output];
+  return outputs;
+}
+
+}  // namespace consilium::network

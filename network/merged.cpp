@@ -1,0 +1,55 @@
+#include "network/merged.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace consilium::network {
+namespace {
+
+/// All that decides what a node computes at inference, but for its inputs and weights.
+auto settings_of(const Node& node) {
+  return std::tie(node.op, node.shape, node.kernel, node.groups, node.bias, node.count_padding, node.epsilon,
+                  node.scale, node.standardise, node.mean, node.deviation);
+}
+
+std::vector<std::string_view> bytes_of_weights(const Graph& graph, const Node& node, const Arrays& weights) {
+  std::vector<std::string_view> bytes;
+  for (const Parameter& parameter : parameters_of(graph, node))
+    bytes.push_back(weights.tensors.at(parameter.name).bytes);
+  return bytes;
+}
+
+}  // namespace
+
+void Merged::add(const ModelFile& model) {
+  const Graph whole = join(model.network);
+  std::vector<int> moved;
+  for (Node node : whole.nodes) {
+    for (int& input : node.inputs) input = moved[input];
+    moved.push_back(find_or_add(std::move(node), model.weights));
+  }
+  graph_.outputs.push_back(moved[whole.outputs.at(0)]);
+}
+
+int Merged::find_or_add(Node node, const Arrays& weights) {
+  std::vector<int>& readers = readers_[node.inputs];
+  const auto twin = std::ranges::find_if(readers, [&](int reader) {
+    const Node& other = graph_.nodes[reader];
+    return settings_of(other) == settings_of(node) &&
+           bytes_of_weights(graph_, other, weights_) == bytes_of_weights(graph_, node, weights);
+  });
+  if (twin != readers.end()) return *twin;
+
+  const std::string prefix = std::to_string(graph_.outputs.size()) + ".";
+  for (const Parameter& parameter : parameters_of(graph_, node)) {
+    const Array& array = weights.tensors.at(parameter.name);
+    weights_.tensors.emplace(prefix + parameter.name, array);
+    weight_bytes_ += array.bytes.size();
+  }
+  node.name.insert(0, prefix);
+  readers.push_back(static_cast<int>(graph_.nodes.size()));
+  graph_.nodes.push_back(std::move(node));
+  return readers.back();
+}
+
+}  // namespace consilium::network

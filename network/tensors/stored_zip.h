@@ -1,0 +1,12 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+
+namespace consilium::network {
+
+/// The members of a zip archive that compresses nothing, as torch.save writes it, by name. They point into
+/// `archive`, which zip libraries cannot do, so a tensor that nobody uses is never read. Throws Unreadable.
+std::map<std::string_view, std::string_view> stored_zip_members(std::string_view archive);
+
+}  // namespace consilium::network

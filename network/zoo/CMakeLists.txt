@@ -1,0 +1,1 @@
+consilium_library(zoo PUBLIC consilium_network)

@@ -1,0 +1,152 @@
+#include "network/zoo/assemble.h"
+
+#include <algorithm>
+#include <format>
+
+#include "network/builder.h"
+#include "network/zoo/backbones.h"
+
+namespace consilium::network {
+namespace {
+
+void require_one_of(const char* what, const std::string& name, const std::vector<std::string>& known) {
+  if (std::ranges::find(known, name) == known.end()) throw unknown_name(what, name, known);
+}
+
+void check(const NetworkSpec& spec) {
+  const HeadSpec& head = spec.head;
+  require_one_of("pool", head.pool, {"average", "max", "flatten"});
+  require_one_of("fusion", spec.fusion, {"concatenate", "sum"});
+  if (spec.trunks.empty()) throw InputError("a network needs a backbone or another member to build on");
+  for (const TrunkSpec& trunk : spec.trunks)
+    if (std::ranges::count(spec.trunks, trunk.name, &TrunkSpec::name) > 1)
+      throw InputError("'" + trunk.name + "' is listed twice");
+  if (spec.projection < 0 || std::ranges::any_of(head.hidden, [](int width) { return width < 1; }))
+    throw InputError("the width of a hidden layer or a projection must be at least 1");
+  if (head.dropout.size() > 1 && head.dropout.size() != head.hidden.size() + 1)
+    throw InputError(std::format(
+        "dropout has {} rates; give one, or {}: one before each hidden layer and one before the classifier",
+        head.dropout.size(), head.hidden.size() + 1));
+  if (!std::ranges::all_of(head.dropout, [](float rate) { return rate >= 0 && rate < 1; }))
+    throw InputError("a dropout rate must be at least 0 and below 1");
+}
+
+bool is_summed(const NetworkSpec& spec) { return spec.fusion == "sum" && spec.trunks.size() > 1; }
+
+bool is_lone_backbone(const NetworkSpec& spec) { return spec.trunks.size() == 1 && !spec.trunks[0].network; }
+
+Shape features_of(const Graph& graph) { return graph.nodes[graph.outputs[0]].shape; }
+
+int add_pool(Builder& net, const std::string& name, int x, const std::string& pool) {
+  if (pool == "flatten") return net.flatten(name, x);
+  return pool == "max" ? net.max_pool(name, x, net.whole(x)) : net.average_pool(name, x, net.whole(x));
+}
+
+/// `count`, moved on over the nodes without parameters that follow, to where the fewest values cross the cut.
+int best_cut(const Graph& graph, int count) {
+  const auto crossing = [&](int at) {
+    int64_t values = 0;
+    for (const int output : cut(graph, at).frozen_prefix.outputs) values += graph.nodes[output].shape.size();
+    return values;
+  };
+  int best = count;
+  for (; count < std::ssize(graph.nodes) && parameters_of(graph, graph.nodes[count]).empty(); ++count)
+    if (crossing(count + 1) <= crossing(best)) best = count + 1;
+  return best;
+}
+
+Trunk backbone_trunk(const NetworkSpec& spec, const TrunkSpec& source) {
+  Trunk trunk{.graph = backbone_graph(find_backbone(source.name), spec.height, spec.width, spec.standardise)};
+  Graph& graph = trunk.graph;
+  if (source.freeze == "backbone")
+    trunk.frozen = static_cast<int>(graph.nodes.size());
+  else if (!source.freeze.empty())
+    trunk.frozen = find_layer(graph, source.freeze) + 1;
+  if (!is_summed(spec)) {
+    Builder net;
+    const int pooled = add_pool(net, "global_pool", net.input(features_of(graph)), spec.head.pool);
+    graph.outputs = append(graph, net.finish({pooled}), graph.outputs, "");
+  }
+  trunk.frozen = best_cut(graph, trunk.frozen);
+  return trunk;
+}
+
+Trunk member_trunk(const NetworkSpec& spec, const TrunkSpec& source) {
+  const Graph whole = join(*source.network);
+  const Shape image = whole.nodes[0].shape;
+  if (image.height != spec.height || image.width != spec.width)
+    throw InputError(
+        std::format("the member '{}' has the size [{}, {}], so one that builds on it needs that size too",
+                    source.name, image.height, image.width));
+  int count = static_cast<int>(whole.nodes.size()) - 1;
+  if (whole.nodes[count - 1].op == Op::Dropout) --count;
+  return {.graph = cut(whole, count).frozen_prefix, .frozen = count};
+}
+
+int sum_of_projections(Builder& net, const NetworkSpec& spec, const std::vector<int>& maps) {
+  const Shape first = net.shape(maps[0]);
+  int narrowest = first.channels;
+  for (size_t i = 0; i < maps.size(); ++i) {
+    const Shape map = net.shape(maps[i]);
+    if (map.height != first.height || map.width != first.width)
+      throw InputError(std::format(
+          "a sum needs maps of one size, but {} gives {} x {} and {} gives {} x {}; "
+          "choose another image size, or concatenate",
+          spec.trunks[0].name, first.height, first.width, spec.trunks[i].name, map.height, map.width));
+    narrowest = std::min(narrowest, map.channels);
+  }
+  const int channels = spec.projection > 0 ? spec.projection : narrowest;
+  int sum = 0;
+  for (size_t i = 0; i < maps.size(); ++i) {
+    const int projected =
+        net.convolution("head.project." + std::to_string(i), maps[i], channels, square(1), {.bias = true});
+    sum = i == 0 ? projected : net.add("head.sum", projected, sum);
+  }
+  return sum;
+}
+
+std::string classifier_name(const NetworkSpec& spec) {
+  const HeadSpec& head = spec.head;
+  const bool as_timm =
+      is_lone_backbone(spec) && head.pool == "average" && !head.batch_norm && head.hidden.empty();
+  const std::string_view name = as_timm ? find_backbone(spec.trunks[0].name).classifier : "";
+  return std::string(name.empty() ? "head.classifier" : name);
+}
+
+Graph build_head(const NetworkSpec& spec, const std::vector<Trunk>& trunks) {
+  const HeadSpec& head = spec.head;
+  Builder net;
+  std::vector<int> features(trunks.size());
+  for (size_t i = 0; i < trunks.size(); ++i) features[i] = net.input(features_of(trunks[i].graph));
+  int x = features[0];
+  if (is_summed(spec))
+    x = add_pool(net, "head.pool", sum_of_projections(net, spec, features), head.pool);
+  else if (features.size() > 1)
+    x = net.concatenate("head.concatenate", features);
+  if (head.batch_norm) x = net.batch_norm("head.norm", x);
+
+  const auto drop = [&](size_t layer, int from) {
+    const float rate = head.dropout.empty() ? 0 : head.dropout[std::min(layer, head.dropout.size() - 1)];
+    return rate > 0 ? net.dropout("head.dropout." + std::to_string(layer), from, rate) : from;
+  };
+  for (size_t i = 0; i < head.hidden.size(); ++i) {
+    const std::string name = "head.hidden." + std::to_string(i);
+    x = net.relu(name + ".act", net.linear(name, drop(i, x), head.hidden[i]));
+  }
+  return net.finish({net.linear(classifier_name(spec), drop(head.hidden.size(), x), spec.classes)});
+}
+
+}  // namespace
+
+Network assemble(const NetworkSpec& spec) {
+  check(spec);
+  Network network;
+  for (const TrunkSpec& source : spec.trunks) {
+    network.trunks.push_back(source.network ? member_trunk(spec, source) : backbone_trunk(spec, source));
+    if (!is_lone_backbone(spec)) network.trunks.back().prefix = source.name + ".";
+  }
+  network.head = build_head(spec, network.trunks);
+  return network;
+}
+
+}  // namespace consilium::network

@@ -1,0 +1,122 @@
+#include "run/machine.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <limits>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "data/text/spelling.h"
+#include "study/plan/processor.h"
+
+namespace consilium::run {
+namespace {
+
+constexpr bool cuda_build = CONSILIUM_WORKER_HAS_CUDA;
+
+/// Slurm and containers hide the cards of others by denying access to their device files.
+int visible_gpus() {
+  constexpr int most_cards = 64;
+  int cards = 0;
+  for (int card = 0; card < most_cards; ++card) {
+    cards += std::ifstream("/dev/nvidia" + std::to_string(card)).is_open();
+  }
+  // WSL has one device file for all cards.
+  if (cards == 0 && fs::exists("/dev/dxg") && fs::exists("/usr/lib/wsl/lib/libcuda.so.1")) cards = 1;
+  const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (!chosen) return cards;
+  int listed = 0;
+  for (const auto& item : std::views::split(std::string_view(chosen), ',')) {
+    if (item.empty() || item.front() == '-') break;
+    ++listed;
+  }
+  return std::min(cards, listed);
+}
+
+std::string processor_name() {
+  std::ifstream lines("/proc/cpuinfo");
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("model name")) return data::trimmed(line.substr(line.find(':') + 1));
+  }
+  return "unknown";
+}
+
+bool uses_gpu(const Machine& machine, const study::Resources& resources) {
+  return resources.device == "cuda" || (resources.device == "auto" && machine.gpus > 0);
+}
+
+}  // namespace
+
+Machine this_machine() {
+  return {.cores = available_cores(),
+          .gpus = cuda_build ? visible_gpus() : 0,
+          .native_bf16 = study::processor_has_bf16(),
+          .memory_bytes = study::machine_memory(),
+          .processor = processor_name()};
+}
+
+void check_device(const study::Resources& resources, const Machine* machine) {
+  if (resources.device != "cuda") return;
+  const auto refusal = [](const std::string& cause) {
+    return InputError("the device cuda was asked for, but " + cause + ", or use --device cpu");
+  };
+  if (!cuda_build) throw refusal("this build of Consilium has no GPU support; build it with CONSILIUM_CUDA");
+  if (machine && machine->gpus == 0)
+    throw refusal("no GPU is visible; check CUDA_VISIBLE_DEVICES and the driver");
+}
+
+bool may_use_gpus(const study::Resources& resources) { return cuda_build && resources.device != "cpu"; }
+
+study::Hardware hardware_for(const Machine& machine, const study::Resources& resources, int workers) {
+  // Only the worker can ask a card for its memory, so an estimate assumes a common size.
+  constexpr int64_t card_bytes = int64_t{16} << 30;
+  const bool gpu = uses_gpu(machine, resources);
+  return {.workers = workers,
+          .threads = resources.threads > 0 ? resources.threads : std::max(1, machine.cores / workers),
+          .gpu = gpu,
+          .bf16 = resources.precision == "auto" ? gpu || machine.native_bf16 : resources.precision == "bf16",
+          .memory_bytes = gpu ? card_bytes : study::worker_memory(machine.memory_bytes, workers)};
+}
+
+int most_replicas(const study::Work& work) {
+  int most = 1;
+  for (const study::Job& job : work.jobs) {
+    for (const study::Fit& fit : job.fits) {
+      if (fit.neural) most = std::max(most, fit.neural->recipe.replicas);
+    }
+  }
+  return most;
+}
+
+int suitable_workers(const Machine& machine, study::Work work) {
+  if (uses_gpu(machine, work.resources)) return std::max(1, machine.gpus);
+  // No result lies below a file, so every fit counts as unfinished.
+  for (study::Job& job : work.jobs) job.run = job.scratch = "/dev/null";
+  constexpr double least_gain = 0.98;
+  const int most = std::max(1, machine.cores / std::max(1, work.resources.threads));
+  const int least = std::min(most_replicas(work), most);
+  int best = least;
+  double least_seconds = std::numeric_limits<double>::infinity();
+  for (int workers = least; least < most && workers <= most; ++workers) {
+    // Of the counts that give each worker as many cores, only the largest leaves none idle without need.
+    if (most / (most / workers) != workers) continue;
+    const study::Hardware hardware = hardware_for(machine, work.resources, workers);
+    const study::Plan plan = study::plan_tasks(work, hardware);
+    if (workers > least && plan.memory_bytes > hardware.memory_bytes) break;
+    if (plan.seconds < least_gain * least_seconds) {
+      best = workers;
+      least_seconds = plan.seconds;
+    }
+  }
+  return best;
+}
+
+std::map<std::string, std::string> versions() {
+  return {
+#include "versions.inc"
+  };
+}
+
+}  // namespace consilium::run

@@ -1,0 +1,119 @@
+#include "run/methods_text.h"
+
+#include <algorithm>
+#include <format>
+#include <map>
+
+#include "statistics/predictions.h"
+
+namespace consilium::run {
+namespace {
+
+using Parts = std::vector<std::string>;
+
+/// "a, b and c", without the empty ones.
+std::string listed(Parts parts) {
+  std::erase(parts, "");
+  std::string text;
+  for (size_t i = 0; i < parts.size(); ++i)
+    text += (i == 0 ? "" : i + 1 == parts.size() ? " and " : ", ") + parts[i];
+  return text;
+}
+
+/// Empty for a setting that is off.
+template <class Number>
+std::string if_set(std::format_string<Number&> form, Number value) {
+  return value == Number{} ? "" : std::format(form, value);
+}
+
+std::string augment_text(const study::Augment& augment) {
+  const std::string changes = listed(
+      {if_set("rotation up to {}°", augment.rotate), if_set("shifts up to {}", augment.shift),
+       if_set("zoom up to {}", augment.zoom), if_set("shear up to {}°", augment.shear),
+       if_set("crops up to {}", augment.crop), if_set("brightness changes up to {}", augment.brightness),
+       if_set("horizontal flips", augment.hflip), if_set("vertical flips", augment.vflip)});
+  if (changes.empty()) return "";
+  return std::format(
+      "augmentation {} ({})",
+      augment.copies > 0 ? std::format("in {} fixed copies", augment.copies) : "drawn afresh each epoch",
+      changes);
+}
+
+std::string frozen_text(const std::string& freeze) {
+  if (freeze.empty() || freeze == "none") return "";
+  return freeze == "backbone" ? "the backbone frozen" : "the layers up to " + freeze + " frozen";
+}
+
+std::string phase_text(const study::Phase& phase) {
+  static const std::map<std::string, std::string> optimizers = {
+      {"adam", "Adam"}, {"adamw", "AdamW"}, {"adamax", "Adamax"}, {"sgd", "SGD"}};
+  const study::Recipe& recipe = phase.recipe;
+  const std::string loss =
+      recipe.focal_gamma > 0 ? std::format("focal loss (gamma {})", recipe.focal_gamma) : "cross-entropy";
+  return std::format(
+      "for {}{} epochs with {}", recipe.patience > 0 ? "at most " : "", recipe.epochs,
+      listed({frozen_text(phase.freeze), if_set("frozen batch norm", recipe.freeze_batch_norm),
+              std::format("{} at a {}learning rate of {}", optimizers.at(recipe.optimizer),
+                          recipe.schedule == "cosine" ? "cosine-annealed " : "", recipe.lr),
+              if_set("a decay of {} an epoch", recipe.lr_decay == 1 ? 0.F : recipe.lr_decay),
+              if_set("weight decay {}", recipe.weight_decay), std::format("batches of {}", recipe.batch),
+              if_set("class-weighted ", recipe.class_weights) + loss,
+              if_set("oversampling", recipe.oversample), augment_text(recipe.augment),
+              if_set("early stopping after {} epochs without a lower validation loss", recipe.patience)}));
+}
+
+std::string network_text(const study::Member& member) {
+  const std::string start = member.weights == "none"       ? "random weights"
+                            : member.weights == "imagenet" ? "ImageNet weights"
+                                                           : fs::path(member.weights).filename().string();
+  std::string text =
+      listed({member.backbone.empty() ? "" : listed(member.backbone) + " from " + start,
+              member.from.empty() ? "" : "a head on the frozen features of " + listed(member.from)});
+  for (const study::Phase& phase : member.phases) {
+    text += (&phase == &member.phases.front() ? ", trained " : ", then ") + phase_text(phase);
+  }
+  return text + if_set("; a snapshot was kept after each of {} cycles", member.snapshots) +
+         if_set("; predictions average the image and {} augmented views", member.test_augment);
+}
+
+std::string classical_text(const study::Member& member) {
+  const study::ClassicalFit& fit = member.classical;
+  const std::string features =
+      listed(member.features) + if_set(" with the central {} of each side blacked out", fit.mask_centre);
+  if (member.kind == "knn") return std::format("{} nearest neighbours on {}", fit.neighbours, features);
+  return std::format("a random forest of {} trees on {}", fit.trees, features);
+}
+
+std::string member_text(const study::Member& member) {
+  const std::string model = member.is_network() ? network_text(member) : classical_text(member);
+  return std::format("({} × {} pixels{}): {}.", member.height(), member.width(),
+                     member.positive.empty() ? "" : ", " + member.positive + " against the rest", model);
+}
+
+std::string splits_text(std::span<const data::Sample> samples) {
+  const auto unknown = std::ranges::count(samples, std::string(), &data::Sample::patient);
+  if (unknown == std::ssize(samples))
+    return "Splits kept each set of duplicates on one side. No patient ids were given, so a patient may be "
+           "on both.";
+  return "Splits kept each patient, and each set of duplicates, on one side." +
+         if_set(" Images without a patient id ({}) were each taken for a patient.", unknown);
+}
+
+}  // namespace
+
+std::vector<std::string> methods_text(const study::Study& study, std::span<const data::Sample> samples) {
+  // Members that differ only in what the sentence leaves out, such as their seeds, share one.
+  std::vector<std::pair<std::string, Parts>> groups;
+  for (const study::Member& member : study.members) {
+    const std::string text = member_text(member);
+    const auto group = std::ranges::find(groups, text, &decltype(groups)::value_type::first);
+    (group == groups.end() ? groups.emplace_back(text, Parts{}) : *group).second.push_back(member.name);
+  }
+  std::vector<std::string> sentences = {splits_text(samples)};
+  for (const auto& [text, names] : groups) {
+    sentences.push_back(std::format("Model{} {} {}", names.size() > 1 ? "s" : "", listed(names), text));
+  }
+  return sentences;
+}
+
+}  // namespace consilium::run

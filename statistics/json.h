@@ -1,0 +1,23 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "statistics/calibration.h"
+#include "statistics/predictions.h"
+
+namespace consilium::statistics {
+
+inline void to_json(nlohmann::json& out, Role role) { out = role_name(role); }
+inline void from_json(const nlohmann::json& in, Role& role) { role = role_named(in.get<std::string>()); }
+
+inline void to_json(nlohmann::json& out, const Calibration& calibration) {
+  out = {{"temperature", calibration.temperature}};
+  if (calibration.threshold) out["threshold"] = *calibration.threshold;
+}
+
+inline void from_json(const nlohmann::json& in, Calibration& calibration) {
+  calibration.temperature = in.at("temperature");
+  if (in.contains("threshold")) calibration.threshold = in["threshold"].get<double>();
+}
+
+}  // namespace consilium::statistics

@@ -1,0 +1,78 @@
+#include "statistics/predictions.h"
+
+#include <algorithm>
+
+#include <numeric>
+#include "base/error.h"
+
+namespace consilium::statistics {
+namespace {
+
+// In the order of Role.
+const std::vector<std::string> role_names = {"member", "ensemble", "auxiliary", "control"};
+
+}  // namespace
+
+const Model* Predictions::find(std::string_view model) const {
+  const auto found = std::ranges::find(models, model, &Model::name);
+  return found == models.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> Predictions::names_with(Role role) const {
+  std::vector<std::string> names;
+  for (const Model& model : models)
+    if (model.role == role) names.push_back(model.name);
+  return names;
+}
+
+std::string Predictions::fold_name(size_t fold) const {
+  return folds[fold].name.empty() ? std::to_string(fold) : folds[fold].name;
+}
+
+int Predictions::width(const Model& model) const {
+  return model.role == Role::auxiliary ? 2 : classes.size();
+}
+
+std::vector<int> Predictions::labels(std::span<const int> rows, int target) const {
+  std::vector<int> found;
+  found.reserve(rows.size());
+  for (const int row : rows) found.push_back(target < 0 ? images[row].label : images[row].label == target);
+  return found;
+}
+
+bool Predictions::has_validation() const {
+  return std::ranges::none_of(folds, [](const Fold& fold) { return fold.validation.empty(); });
+}
+
+int top_class(const Probabilities& probabilities, size_t row, int classes) {
+  const double* first = &probabilities[row * classes];
+  return std::max_element(first, first + classes) - first;
+}
+
+double accuracy_of(const Probabilities& probabilities, std::span<const int> labels, int classes) {
+  double right = 0;
+  for (size_t row = 0; row < labels.size(); ++row)
+    right += top_class(probabilities, row, classes) == labels[row];
+  return right / labels.size();
+}
+
+std::string role_name(Role role) { return role_names[static_cast<int>(role)]; }
+
+Role role_named(std::string_view name) {
+  const auto found = std::ranges::find(role_names, name);
+  if (found == role_names.end()) throw unknown_name("role", name, role_names);
+  return static_cast<Role>(found - role_names.begin());
+}
+
+void softmax(std::span<double> logits) {
+  const double top = std::ranges::max(logits);
+  for (double& logit : logits) logit = std::exp(logit - top);
+  normalise(logits);
+}
+
+void normalise(std::span<double> values) {
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  for (double& value : values) value /= sum;
+}
+
+}  // namespace consilium::statistics

@@ -1,0 +1,201 @@
+#include "statistics/resampler.h"
+
+#include <algorithm>
+
+namespace consilium::statistics {
+namespace {
+
+using Term = Resampler::Term;
+using Staircase = Resampler::Staircase;
+
+// The sums below are written once for a Pack of several resamples and for the Exact one of the data itself.
+using Exact = std::array<double, 1>;
+
+template <class Pack>
+struct Sums {
+  std::vector<Pack> confusion, inversions, precisions;
+  Pack log_loss{}, brier{}, ece{};
+};
+
+template <class Pack, class Weight>
+void climb(const Staircase& staircase, const Weight& weight, Pack& inversions, Pack& precisions) {
+  using Number = typename Pack::value_type;
+  const int* patient = staircase.patients.data();
+  const auto take = [&](int count) {
+    Pack sum{};
+    for (; count > 0; --count) {
+      const Pack& drawn = weight(*patient++);
+      for (size_t l = 0; l < sum.size(); ++l) sum[l] += drawn[l];
+    }
+    return sum;
+  };
+  Pack hits{}, alarms{}, inverted{}, precise{};
+  for (const auto& step : staircase.steps) {
+    const Pack above = take(step.negatives_above), tied = take(step.tied_negatives),
+               found = take(step.positives);
+    for (size_t l = 0; l < hits.size(); ++l) {
+      hits[l] += found[l];
+      alarms[l] += above[l] + tied[l];
+      inverted[l] += found[l] * (alarms[l] - tied[l] / 2);
+      // The smallest number keeps 0 / 0 out without a branch, and is lost in any real count.
+      precise[l] += found[l] * hits[l] / (hits[l] + alarms[l] + std::numeric_limits<Number>::min());
+    }
+  }
+  inversions = inverted;
+  precisions = precise;
+}
+
+template <class Pack, class Weight>
+Sums<Pack> add_up(int classes, std::span<const Term> terms, std::span<const Staircase> staircases,
+                  const Weight& weight) {
+  using Number = typename Pack::value_type;
+  Sums<Pack> sums{std::vector<Pack>(classes * classes), std::vector<Pack>(classes + 1),
+                  std::vector<Pack>(classes + 1)};
+  std::array<Pack, calibration_bins> gaps{};
+  Pack log_loss{}, brier{};
+  for (const Term& term : terms) {
+    const Pack drawn = weight(term.patient);
+    const Number loss = term.log_loss, square = term.brier, gap = term.overconfidence;
+    Pack& cell = sums.confusion[term.cell];
+    for (size_t l = 0; l < drawn.size(); ++l) cell[l] += drawn[l];
+    for (size_t l = 0; l < drawn.size(); ++l) {
+      log_loss[l] += drawn[l] * loss;
+      brier[l] += drawn[l] * square;
+      gaps[term.bin][l] += drawn[l] * gap;
+    }
+  }
+  sums.log_loss = log_loss;
+  sums.brier = brier;
+  for (const Pack& gap : gaps)
+    for (size_t l = 0; l < gap.size(); ++l) sums.ece[l] += std::abs(gap[l]);
+  for (size_t k = 0; k < staircases.size(); ++k)
+    climb(staircases[k], weight, sums.inversions[k], sums.precisions[k]);
+  return sums;
+}
+
+#if defined(__x86_64__) && !defined(__clang__)
+__attribute__((target_clones("avx512f", "avx2", "default"), flatten))
+#endif
+Sums<Draws> add_up_resamples(int classes, std::span<const Term> terms, std::span<const Staircase> staircases,
+                             std::span<const Draws> patients) {
+  return add_up<Draws>(classes, terms, staircases,
+                       [&](int patient) -> const Draws& { return patients[patient]; });
+}
+
+Exact once(int /*patient*/) { return {1}; }
+
+template <class Pack>
+void copy_lane(const Sums<Pack>& sums, size_t lane, Tally& tally) {
+  const auto copy = [&](const std::vector<Pack>& packs, std::vector<double>& values) {
+    values.resize(packs.size());
+    for (size_t i = 0; i < packs.size(); ++i) values[i] = packs[i][lane];
+  };
+  tally.classes = sums.inversions.size() - 1;
+  copy(sums.confusion, tally.confusion);
+  copy(sums.inversions, tally.inversions);
+  copy(sums.precisions, tally.precisions);
+  tally.log_loss = sums.log_loss[lane];
+  tally.brier = sums.brier[lane];
+  tally.ece = sums.ece[lane];
+}
+
+Metrics exact_metrics(int classes, std::span<const Term> terms, std::span<const Staircase> staircases) {
+  Tally tally;
+  copy_lane(add_up<Exact>(classes, terms, staircases, once), 0, tally);
+  Metrics metrics;
+  summarise(tally, metrics);
+  return metrics;
+}
+
+// Tiny terms would be denormal as floats, and those are slow.
+double flushed(double term) { return std::abs(term) < 1e-30 ? 0 : term; }
+
+std::vector<Term> terms_of(const ScoredRows& rows) {
+  std::vector<Term> terms(rows.labels.size());
+  for (size_t row = 0; row < terms.size(); ++row) {
+    const double* p = &rows.probabilities[row * rows.classes];
+    const int label = rows.labels[row], top = top_class(rows.probabilities, row, rows.classes);
+    double squares = 0;
+    for (int k = 0; k < rows.classes; ++k) squares += (p[k] - (k == label)) * (p[k] - (k == label));
+    // With two classes the Brier score is by custom that of one of them.
+    terms[row] = {rows.patients[row],
+                  label * rows.classes + top,
+                  calibration_bin(p[top]),
+                  -safe_log(p[label]),
+                  flushed(rows.classes == 2 ? squares / 2 : squares),
+                  p[top] - (top == label)};
+  }
+  return terms;
+}
+
+Staircase staircase_of(std::span<const Ranked> ranking) {
+  Staircase staircase;
+  Staircase::Step step;
+  size_t used = 0;
+  for (size_t i = 0; i < ranking.size(); ++i) {
+    ++(ranking[i].positive ? step.positives : step.tied_negatives);
+    if (i + 1 < ranking.size() && ranking[i + 1].score == ranking[i].score) continue;
+    if (step.positives == 0) {
+      step = {step.negatives_above + step.tied_negatives};
+      continue;
+    }
+    staircase.steps.push_back(step);
+    step = {};
+    used = i + 1;
+  }
+  for (const Ranked& row : ranking.first(used)) staircase.patients.push_back(row.patient);
+  return staircase;
+}
+
+template <class Scope>
+void set_losses(std::span<const Ranked> ranking, Scope scope, Metrics& metrics) {
+  double log_loss = 0, brier = 0, ece = 0;
+  std::array<double, calibration_bins> gaps{};
+  for (const Ranked& row : ranking) {
+    const double gap = row.score - row.positive;
+    log_loss -= safe_log(row.positive ? row.score : 1 - row.score);
+    brier += gap * gap;
+    gaps[calibration_bin(row.score)] += gap;
+  }
+  for (const double gap : gaps) ece += std::abs(gap);
+  metrics[at(Binary::log_loss, scope)] = log_loss / ranking.size();
+  metrics[at(Binary::brier, scope)] = brier / ranking.size();
+  metrics[at(Binary::ece, scope)] = ece / ranking.size();
+}
+
+// A tally does not hold these, so they have no interval.
+void add_class_losses(const ScoredRows& rows, std::span<const std::vector<Ranked>> rankings,
+                      Metrics& metrics) {
+  std::vector<double> support(rows.classes);
+  for (const int label : rows.labels) ++support[label];
+  for (int k = 0; k < rows.classes; ++k) set_losses(rankings[k], k, metrics);
+  for (const Binary loss : {Binary::log_loss, Binary::brier, Binary::ece})
+    average_classes(loss, support, metrics);
+  set_losses(rankings.back(), Average::micro, metrics);
+}
+
+}  // namespace
+
+Resampler::Resampler(const ScoredRows& rows) : classes_(rows.classes), terms_(terms_of(rows)) {
+  std::vector<std::vector<Ranked>> rankings;
+  rankings.reserve(classes_ + 1);
+  for (int k = 0; k < classes_; ++k) rankings.push_back(rank(rows, k));
+  rankings.push_back(merge(rankings));
+  for (const auto& ranking : rankings) staircases_.push_back(staircase_of(ranking));
+  metrics_ = exact_metrics(classes_, terms_, staircases_);
+  add_class_losses(rows, rankings, metrics_);
+}
+
+void Resampler::resample(std::span<const Draws> patients,
+                         const std::function<void(size_t, const Tally&)>& use) const {
+  const Sums<Draws> sums = add_up_resamples(classes_, terms_, staircases_, patients);
+  Tally tally;
+  for (size_t lane = 0; lane < lanes; ++lane) {
+    copy_lane(sums, lane, tally);
+    use(lane, tally);
+  }
+}
+
+Metrics unranked_metrics(const ScoredRows& rows) { return exact_metrics(rows.classes, terms_of(rows), {}); }
+
+}  // namespace consilium::statistics

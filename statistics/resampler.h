@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "statistics/metrics.h"
+#include "statistics/ranking.h"
+
+namespace consilium::statistics {
+
+/// How often each of several resamples drew one patient. They are tallied side by side in vector registers.
+inline constexpr size_t lanes = 32;
+using Draws = std::array<float, lanes>;
+
+/// ScoredRows that are sorted once, so that tallying a resample is one pass of additions.
+class Resampler {
+ public:
+  explicit Resampler(const ScoredRows& rows);
+
+  /// With every row counted once.
+  const Metrics& metrics() const { return metrics_; }
+  /// Calls `use` with each lane and its tally. `patients` has an entry for every patient.
+  void resample(std::span<const Draws> patients, const std::function<void(size_t, const Tally&)>& use) const;
+
+  /// What a row adds to a tally.
+  struct Term {
+    int patient, cell, bin;
+    double log_loss, brier, overconfidence;
+  };
+  /// A class's ranking down to its last positive, cut into steps at each score that positives have.
+  struct Staircase {
+    struct Step {
+      int negatives_above = 0, tied_negatives = 0, positives = 0;
+    };
+    std::vector<Step> steps;
+    std::vector<int> patients;
+  };
+
+ private:
+  int classes_;
+  std::vector<Term> terms_;
+  std::vector<Staircase> staircases_;  ///< One for each class, and last that of all classes pooled.
+  Metrics metrics_;
+};
+
+/// The metrics that need no ranking; the others are meaningless. Much cheaper than a Resampler.
+Metrics unranked_metrics(const ScoredRows& rows);
+
+}  // namespace consilium::statistics

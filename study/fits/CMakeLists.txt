@@ -1,0 +1,1 @@
+consilium_library(fits PUBLIC consilium_network)

@@ -1,0 +1,41 @@
+#include "study/fits/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/json_fields.h"
+#include "base/record.h"
+
+namespace consilium::study {
+namespace {
+
+constexpr RecordFormat work_format{"consilium.work", 1};
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
+CONSILIUM_JSON(Augment, rotate, shift, zoom, shear, crop, brightness, hflip, vflip, fill, copies)
+CONSILIUM_JSON(Output, model, epoch, predicts)
+CONSILIUM_JSON(Recipe, first_epoch, epochs, batch, optimizer, lr, weight_decay, momentum, schedule, cycles,
+               lr_decay, focal_gamma, class_weights, oversample, freeze_batch_norm, patience, replicas,
+               augment)
+CONSILIUM_JSON(TrunkWeights, file, is_model, identity)
+CONSILIUM_JSON(NeuralFit, network, weights, start, recipe)
+CONSILIUM_JSON(ClassicalFit, kind, pixels, histogram, mask_centre, neighbours, trees, min_leaf, min_split)
+CONSILIUM_JSON(Fit, key, member, fold, phase, seed, height, width, positive, needs, outputs, test_augment,
+               neural, classical)
+CONSILIUM_JSON(FoldRows, train, validation, test)
+CONSILIUM_JSON(Resources, device, precision, threads, share, cache_bytes, members_per_gpu, cuda_graphs,
+               checkpoint_seconds, frozen_seconds)
+CONSILIUM_JSON(Job, name, run, scratch, classes, labels, image_keys, data_digest, folds, networks, fits)
+CONSILIUM_JSON(Work, folder, resources, jobs)
+// NOLINTEND(bugprone-macro-parentheses)
+
+void write_work(const fs::path& path, const Work& work) { write_file(path, record_text(work_format, work)); }
+
+Work read_work(const fs::path& path) {
+  Work work;
+  read_record(work_format, read_file(path), path, [&](const nlohmann::json& fields) { fields.get_to(work); });
+  return work;
+}
+
+}  // namespace consilium::study

@@ -1,0 +1,19 @@
+#include "study/fits/learning_rate.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace consilium::study {
+
+double learning_rate(const Recipe& recipe, int epoch, int step, int steps) {
+  const double rate = recipe.lr * std::pow(double{recipe.lr_decay}, epoch);
+  if (recipe.schedule != "cosine") return rate;
+  const auto start = [&](int cycle) { return cycle * recipe.epochs / recipe.cycles; };
+  int cycle = 0;
+  while (start(cycle + 1) <= epoch) ++cycle;
+  const double done =
+      (epoch - start(cycle) + static_cast<double>(step) / steps) / (start(cycle + 1) - start(cycle));
+  return rate * (1 + std::cos(std::numbers::pi * done)) / 2;
+}
+
+}  // namespace consilium::study

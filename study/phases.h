@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "study/study.h"
+
+namespace consilium::study {
+
+/// A member's phases with their complete recipes and the models that each hands out. A budget too small for
+/// the member's snapshots, phases or named epochs is met as nearly as can be, with a sentence in `notes`.
+std::vector<Phase> phases_of(const Member& member, std::vector<std::string>& notes);
+
+}  // namespace consilium::study

@@ -1,0 +1,1 @@
+consilium_library(plan PUBLIC consilium_fits consilium_cluster)

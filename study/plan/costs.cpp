@@ -1,0 +1,153 @@
+#include "study/plan/costs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "study/fits/sampling.h"
+
+namespace consilium::study {
+namespace {
+
+constexpr double disk_bytes_per_second = 1e9;
+
+struct Rates {
+  double flops, bytes;  ///< Each a second.
+  double link_bytes;    ///< A second, in summing gradients over replicas.
+  double value_bytes;
+};
+
+Rates rates_of(const Hardware& hardware) {
+  const double value_bytes = hardware.bf16 ? 2 : 4;
+  if (hardware.gpu) return {hardware.bf16 ? 350e12 : 30e12, 2e12, 50e9, value_bytes};
+  // Threads on one fit gain less than workers on several.
+  const double cores = std::pow(hardware.threads, 0.85);
+  return {(hardware.bf16 ? 430e9 : 170e9) * cores, 30e9 * cores, 2e9, value_bytes};
+}
+
+struct Size {
+  double flops = 0, values = 0, parameters = 0;
+};
+
+Size size_of(const network::Graph& graph) {
+  Size size{.flops = network::forward_flops(graph)};
+  for (const network::Node& node : graph.nodes) {
+    // An add or a ReLU is fused away, and a concatenation mostly grows in place.
+    if (node.op != network::Op::Add && node.op != network::Op::Relu && node.op != network::Op::Concatenate)
+      size.values += node.shape.size();
+    for (const network::Parameter& parameter : network::parameters_of(graph, node)) {
+      double count = 1;
+      for (const int64_t side : parameter.shape) count *= side;
+      size.parameters += count;
+    }
+  }
+  return size;
+}
+
+double forward_seconds(const Size& size, const Rates& rates) {
+  return size.flops / rates.flops + size.values * rates.value_bytes / rates.bytes;
+}
+
+FitCost classical_cost(const Job& job, const Fit& fit, const Hardware& hardware) {
+  const FoldRows& rows = job.folds[fit.fold];
+  const double pixels = fit.classical->pixels ? double{1} * fit.height * fit.width : 256,
+               train = rows.train.size();
+  const bool forest = fit.classical->kind == "forest";
+  const double seconds = forest ? fit.classical->trees * train * std::sqrt(pixels) * 2e-8
+                                : train * (rows.validation.size() + rows.test.size()) * pixels * 2e-11;
+  return {.seconds = 0.05 + seconds / hardware.threads,
+          .memory_bytes = static_cast<int64_t>(hardware.gpu ? 0 : std::min(train * pixels, 2e9)),
+          .model_bytes = static_cast<int64_t>(forest ? fit.classical->trees * train * 4 : train * pixels)};
+}
+
+int64_t draws_of(const Job& job, const Fit& fit) {
+  int64_t draws = 0;
+  for (const int64_t count : class_draws(job, fit)) draws += count;
+  return draws;
+}
+
+int64_t evaluations_of(const Job& job, const Fit& fit) {
+  const FoldRows& rows = job.folds[fit.fold];
+  return rows.validation.size() * fit.neural->recipe.epochs +
+         rows.test.size() * fit.outputs.size() * (1 + fit.test_augment);
+}
+
+}  // namespace
+
+FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware) {
+  if (fit.classical) return classical_cost(job, fit, hardware);
+  const Recipe& recipe = fit.neural->recipe;
+  const Rates rates = rates_of(hardware);
+  const Size size = size_of(network::trained_part(job.networks[fit.neural->network]));
+  const double steps = double{1} * steps_per_epoch(job, fit) * recipe.epochs,
+               forward = forward_seconds(size, rates);
+  constexpr double update_bytes = 28, passes = 3;
+  const double updates = steps * size.parameters * update_bytes / rates.bytes,
+               exchanges = steps * size.parameters * 4 / rates.link_bytes;
+  const double state_bytes = size.parameters * (recipe.patience > 0 ? 16 : 12),
+               model_bytes = size.parameters * 4 * fit.outputs.size();
+  const double seconds = forward * (passes * draws_of(job, fit) * recipe.epochs + evaluations_of(job, fit)) +
+                         updates + model_bytes / disk_bytes_per_second + 0.05;
+  // Half of the exchange hides behind the backward pass.
+  return {.seconds = seconds,
+          .serial = std::min(1.0, (updates + exchanges / 2) / seconds),
+          .checkpoint_seconds = 0.1 + 2 * state_bytes / disk_bytes_per_second,
+          .memory_bytes =
+              static_cast<int64_t>(state_bytes + size.parameters * 12 +
+                                   1.5 * size.values * rates.value_bytes * std::max(recipe.batch, 32)),
+          .checkpoint_bytes = static_cast<int64_t>(state_bytes),
+          .model_bytes = static_cast<int64_t>(model_bytes)};
+}
+
+FrozenCost cost_of(const Job& job, const FrozenPrefix& frozen_prefix, const Hardware& hardware) {
+  const Rates rates = rates_of(hardware);
+  const Size size = size_of(frozen_prefix.graph);
+  FrozenCost cost{.seconds_per_image = forward_seconds(size, rates),
+                  .weight_bytes = static_cast<int64_t>(size.parameters * 4)};
+  if (!frozen_prefix.has_layers()) return {};
+
+  struct Usage {
+    std::set<int> epochs, folds;
+    double draws_per_image = 1;
+  };
+  std::map<std::string, Usage> usages;
+  for (const int index : frozen_prefix.fits) {
+    const Fit& fit = job.fits[index];
+    const Recipe& recipe = fit.neural->recipe;
+    const int64_t draws = draws_of(job, fit);
+    cost.images_used += draws * recipe.epochs + evaluations_of(job, fit);
+    if (changes_nothing(recipe.augment)) continue;
+    Usage& usage = usages[example_key(fit)];
+    usage.folds.insert(fit.fold);
+    usage.draws_per_image =
+        std::max(usage.draws_per_image, static_cast<double>(draws) / job.folds[fit.fold].train.size());
+    for (int epoch = 0; epoch < recipe.epochs; ++epoch)
+      usage.epochs.insert(repeats_examples(recipe.augment) ? 0 : recipe.first_epoch + epoch);
+  }
+  cost.images_computed = job.labels.size();
+  for (const auto& [key, usage] : usages) {
+    std::vector<bool> trained_on(job.labels.size());
+    for (const int fold : usage.folds) {
+      for (const int image : job.folds[fold].train) trained_on[image] = true;
+    }
+    cost.images_computed +=
+        std::count(trained_on.begin(), trained_on.end(), true) * usage.draws_per_image * usage.epochs.size();
+  }
+  cost.images_computed = std::min(cost.images_computed, cost.images_used);
+  cost.feature_bytes = cost.images_computed * frozen_prefix.values * rates.value_bytes;
+  return cost;
+}
+
+bool worth_storing(const FrozenPrefix& frozen_prefix, const Hardware& hardware) {
+  const Rates rates = rates_of(hardware);
+  return frozen_prefix.flops / rates.flops >
+         2 * frozen_prefix.values * rates.value_bytes / disk_bytes_per_second;
+}
+
+int64_t kept_feature_bytes(const Resources& resources, const Hardware& hardware) {
+  return hardware.gpu ? hardware.memory_bytes / 5
+                      : std::min(resources.cache_bytes, hardware.memory_bytes / 3);
+}
+
+}  // namespace consilium::study

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+namespace consilium::study {
+
+/// Whether this machine's processor multiplies bfloat16 natively.
+bool processor_has_bf16();
+
+/// The machine's memory, or the least limit of the control groups that hold this process.
+int64_t machine_memory();
+
+/// What each of a machine's CPU workers may plan on.
+inline int64_t worker_memory(int64_t machine_bytes, int workers) { return machine_bytes / 10 * 8 / workers; }
+
+}  // namespace consilium::study

@@ -1,0 +1,4 @@
+consilium_test(network LIBRARIES consilium_zoo consilium_classical)
+
+add_executable(zoo_probe probe.cpp)
+target_link_libraries(zoo_probe PRIVATE consilium_hub consilium_classical)

@@ -1,0 +1,130 @@
+// Lets the Python tests reach the zoo. Prints JSON.
+//   table                      every backbone's row
+//   convert FILE OUT           any file of tensors, as safetensors
+//   load BACKBONE FILE OUT     the backbone's tensors from a state dict
+//   fetch BACKBONE [FOLDER]    the path of its published weights
+//   stock BACKBONE FOLDER      the same, with a copy in the folder
+//   release URL                fetches weights that are not on the hub
+//   classical SPEC.json        test probabilities of each fold
+//   fuzz FILE ROUNDS           reads damaged copies of a file of tensors
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "network/hub/hub.h"
+#include "network/state_dict.h"
+#include "network/tensors/array_formats.h"
+#include "study/fits/json.h"
+#include "trainer/classical/classical.h"
+
+namespace consilium::trainer {
+namespace {
+
+using nlohmann::json;
+
+json table() {
+  json rows;
+  for (const network::Backbone& row : network::backbones()) {
+    rows[row.name] = {{"timm_name", row.timm_name},
+                      {"repository", row.repository},
+                      {"url", row.url},
+                      {"mean", row.normalisation.mean},
+                      {"deviation", row.normalisation.deviation},
+                      {"classifier", row.classifier}};
+  }
+  return rows;
+}
+
+json classical(const fs::path& path) {
+  const json spec = json::parse(read_file(path));
+  study::Job job{.run = path.parent_path(),
+                 .scratch = path.parent_path(),
+                 .classes = spec.at("classes"),
+                 .labels = spec.at("labels")};
+  json settings = study::ClassicalFit{};
+  settings.update(spec.at("settings"));
+  study::Fit fit{.height = spec.at("height"),
+                 .width = spec.at("width"),
+                 .outputs = {{"model"}},
+                 .classical = settings.get<study::ClassicalFit>()};
+  fs::remove(study::pixels_path(job, fit.height, fit.width));
+  fs::create_symlink(spec.at("pixels"), study::pixels_path(job, fit.height, fit.width));
+  for (const json& fold : spec.at("folds"))
+    job.folds.push_back({.train = fold.at("train"), .test = fold.at("test")});
+  json scores;
+  for (; fit.fold < std::ssize(job.folds); ++fit.fold)
+    scores.push_back(fit_classical(job, fit, available_cores(), {}).scores.at(0).test);
+  return scores;
+}
+
+std::string damaged(std::string bytes, Key key) {
+  for (uint64_t i = 0; i <= key.below(3) && !bytes.empty(); ++i) {
+    const Key edit = key.with(i);
+    const size_t at = edit.with("at").below(bytes.size());
+    const char other = bytes[edit.with("from").below(bytes.size())];
+    const double kind = edit.with("kind").uniform();
+    if (kind < 0.8)
+      bytes[at] = kind < 0.4 ? other : static_cast<char>(edit.bits());
+    else if (kind < 0.9)
+      bytes.insert(at, 1 + edit.below(8), other);
+    else
+      bytes.erase(at, kind < 0.98 ? 1 + edit.below(8) : bytes.size());
+  }
+  return bytes;
+}
+
+/// Anything but a sound result or Unreadable ends the program.
+json fuzz(const fs::path& path, int rounds) {
+  const std::string original = read_file(path);
+  int refused = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const std::string bytes = damaged(original, Key(round));
+    try {
+      for (const auto& [name, array] :
+           (network::is_torch_file(bytes) ? network::parse_torch(bytes) : network::parse_safetensors(bytes))
+               .tensors) {
+        if (array.bytes.size() != network::element_count(array.shape) * network::element_size(array.element))
+          throw std::logic_error("unsound tensor");
+        digest(array.bytes);
+      }
+    } catch (const network::Unreadable&) {
+      ++refused;
+    }
+  }
+  return refused;
+}
+
+json answer(const std::vector<std::string>& words) {
+  const std::string& command = words.at(0);
+  if (command == "table") return table();
+  if (command == "classical") return classical(words.at(1));
+  if (command == "fuzz") return fuzz(words.at(1), std::stoi(words.at(2)));
+  if (command == "release")
+    return network::fetch_weights(network::hub_from_environment(), {.name = "released", .url = words.at(1)});
+  if (command == "convert") {
+    network::write_arrays(words.at(2), network::read_arrays(words.at(1)));
+    return words[2];
+  }
+  const network::Backbone& backbone = network::find_backbone(words.at(1));
+  if (command == "load") {
+    network::write_arrays(words.at(3),
+                          network::read_state_dict(words.at(2), network::backbone_graph(backbone, 224, 224)));
+    return words[3];
+  }
+  const network::Hub hub = network::hub_from_environment(words.size() > 2 ? words[2] : "");
+  return command == "stock" ? network::stock_weights(hub, backbone) : network::fetch_weights(hub, backbone);
+}
+
+}  // namespace
+}  // namespace consilium::trainer
+
+int main(int argc, char** argv) {
+  return consilium::exit_status_of([&] {
+    std::cout << consilium::trainer::answer({argv + 1, argv + argc}) << '\n';
+    return 0;
+  });
+}

@@ -1,0 +1,1 @@
+consilium_test(protocol LIBRARIES consilium_protocol)

@@ -1,1 +1,0 @@
-consilium_test(serve LIBRARIES consilium_model)

@@ -1,4 +1,0 @@
-find_package(CURL 7.85 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-
-consilium_library(hub PUBLIC consilium_model PRIVATE CURL::libcurl OpenSSL::Crypto)

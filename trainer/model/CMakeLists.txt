@@ -1,1 +1,0 @@
-consilium_library(model SOURCES *.cpp ../zoo/*.cpp PUBLIC consilium_tensors)

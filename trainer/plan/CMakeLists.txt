@@ -1,1 +1,0 @@
-consilium_library(plan PUBLIC consilium_model consilium_cluster)

@@ -1,0 +1,1 @@
+consilium_library(protocol PUBLIC consilium_fits)
