@@ -1,14 +1,15 @@
 """Makes the archive of a release's files that test_released.py opens.
 
-Run it once, with that release's programs:
+Run it once, with that release's programs, and name the archive by their version or their commit:
 
-    CONSILIUM_BIN=THEIR_FOLDER python tests/reference/release.py
+    CONSILIUM_BIN=THEIR_FOLDER python tests/reference/release.py NAME
 
 A backbone has tens of megabytes, so its weights here repeat a few numbers and compress to almost nothing.
 """
 
 import shutil
 import signal
+import sys
 import tarfile
 import tempfile
 from pathlib import Path
@@ -72,6 +73,17 @@ backbone = "resnet18"
 epochs = 40
 lr = 0.001
 """
+#: Runs on the folder of images, and so has a store of its own.
+FOLDER_STUDY = """
+[member.net]
+backbone = "resnet18"
+class_weights = true
+
+[member.knn]
+kind = "knn"
+size = 8
+"""
+FOLDER_RUN = "run", "folder.toml", "--data", "images", "-o", "folder-run", "-n", 1, "--no-report"
 REPORT = "--set", "report.positive=covid", "--set", "report.grad_cam=2"
 
 
@@ -104,6 +116,7 @@ def write_inputs(folder: Path) -> None:
     write_weights(folder / "start.safetensors")
     (folder / "study.toml").write_text(SMALL + TRAIN + STUDY)
     (folder / "long.toml").write_text(SMALL + TRAIN + LONG_STUDY)
+    (folder / "folder.toml").write_text(SMALL + TRAIN + FOLDER_STUDY)
 
 
 def long_run(folder: Path, output: str) -> list[object]:
@@ -129,6 +142,7 @@ def write_outputs(folder: Path) -> None:
         ("ingest", "images", "-o", "store", "--labels", "labels.csv", "--keep", "sex"),
         ("audit", "store"),
         ("run", "study.toml", "--data", "store", "-o", "run", "-n", 1, *REPORT),
+        FOLDER_RUN,
         ("export", "run", "-o", "bundle", "--model", "stack", "--fold", 1),
         ("predict", "run", "new", "-o", "recorded/run.csv", "--model", "vote", "--calibrated"),
         ("predict", "bundle", "new", "-o", "recorded/bundle.csv", "--calibrated"),
@@ -137,7 +151,7 @@ def write_outputs(folder: Path) -> None:
 
 
 def main() -> None:
-    archive = ARCHIVES / f"{consilium('--version').stdout.split()[1]}.tar.xz"
+    archive = ARCHIVES / f"{sys.argv[1]}.tar.xz"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_inputs(folder)

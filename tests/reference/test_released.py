@@ -13,7 +13,7 @@ from PIL import Image
 from support import consilium, read_rows
 
 
-@pytest.fixture(scope="module", params=["0.1.0"])
+@pytest.fixture(scope="module", params=["0.1.0", "98257b9"])
 def old(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(release.ARCHIVES / f"{request.param}.tar.xz") as archive:
@@ -68,14 +68,23 @@ def test_a_run_and_a_bundle_predict_as_they_did(old, tmp_path, name, words):
     assert_same_rows(read_rows(tmp_path / "new.csv"), read_rows(old / "recorded" / f"{name}.csv"))
 
 
-def test_a_finished_run_trains_nothing_again(old):
-    run = old / "run"
+def assert_trains_nothing(run, *words):
     before = stamps(run / "fits") | stamps(run / "models")
-    tables = {name: read_rows(run / name) for name in ("splits.csv", "predictions.csv", "auxiliary.csv")}
-    consilium("run", "study.toml", "--data", "store", "-o", "run", *release.REPORT, cwd=old)
+    tables = {path: read_rows(path) for path in run.glob("*.csv")}
+    assert run / "predictions.csv" in tables
+    consilium(*words, cwd=run.parent)
     assert stamps(run / "fits") | stamps(run / "models") == before
-    for name, recorded in tables.items():
-        assert_same_rows(read_rows(run / name), recorded)
+    for path, recorded in tables.items():
+        assert_same_rows(read_rows(path), recorded)
+
+
+def test_a_finished_run_trains_nothing_again(old):
+    assert_trains_nothing(old / "run", "run", "study.toml", "--data", "store", "-o", "run", *release.REPORT)
+
+
+@pytest.mark.parametrize("old", ["98257b9"], indirect=True)
+def test_a_finished_run_on_a_folder_of_images_trains_nothing_again(old):
+    assert_trains_nothing(old / "folder-run", *release.FOLDER_RUN)
 
 
 def test_a_stopped_run_goes_on_from_its_checkpoint(old):
