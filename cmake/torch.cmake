@@ -1,11 +1,20 @@
 # Finds LibTorch and gives it the target consilium_torch.
 
 if(CONSILIUM_CUDA)
-  # Turing to Hopper. Newer cards compile the last one's PTX when they first run it.
-  set(CONSILIUM_CUDA_ARCHITECTURES "7.5;8.0;9.0+PTX" CACHE STRING "The GPUs to compile for, as LibTorch names them")
-  set(TORCH_CUDA_ARCH_LIST ${CONSILIUM_CUDA_ARCHITECTURES})
   set(CMAKE_CUDA_ARCHITECTURES OFF)
   enable_language(CUDA)
+  set(CONSILIUM_CUDA_ARCHITECTURES "" CACHE STRING "The GPUs to compile for, such as 8.0;9.0+PTX. Empty: all")
+  # Turing to Blackwell. Newer cards compile the last one's PTX when they first run it.
+  set(TORCH_CUDA_ARCH_LIST "7.5;8.0;9.0;10.0;12.0+PTX")
+  if(CONSILIUM_CUDA_ARCHITECTURES)
+    set(TORCH_CUDA_ARCH_LIST ${CONSILIUM_CUDA_ARCHITECTURES})
+  elseif(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
+    # The V100, which CUDA 13 dropped.
+    list(PREPEND TORCH_CUDA_ARCH_LIST 7.0)
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.8)
+      set(TORCH_CUDA_ARCH_LIST "7.0;7.5;8.0;9.0+PTX")
+    endif()
+  endif()
 endif()
 find_package(Torch 2.10 REQUIRED)
 

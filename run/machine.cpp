@@ -1,10 +1,9 @@
 #include "run/machine.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <format>
 #include <fstream>
 #include <limits>
-#include <ranges>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -16,25 +15,6 @@ namespace {
 
 constexpr bool cuda_build = CONSILIUM_WORKER_HAS_CUDA;
 
-/// Slurm and containers hide the cards of others by denying access to their device files.
-int visible_gpus() {
-  constexpr int most_cards = 64;
-  int cards = 0;
-  for (int card = 0; card < most_cards; ++card) {
-    cards += std::ifstream("/dev/nvidia" + std::to_string(card)).is_open();
-  }
-  // WSL has one device file for all cards.
-  if (cards == 0 && fs::exists("/dev/dxg") && fs::exists("/usr/lib/wsl/lib/libcuda.so.1")) cards = 1;
-  const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (!chosen) return cards;
-  int listed = 0;
-  for (const auto& item : std::views::split(std::string_view(chosen), ',')) {
-    if (item.empty() || item.front() == '-') break;
-    ++listed;
-  }
-  return std::min(cards, listed);
-}
-
 std::string processor_name() {
   std::ifstream lines("/proc/cpuinfo");
   for (std::string line; std::getline(lines, line);) {
@@ -44,26 +24,32 @@ std::string processor_name() {
 }
 
 bool uses_gpu(const Machine& machine, const study::Resources& resources) {
-  return resources.device == "cuda" || (resources.device == "auto" && machine.gpus > 0);
+  return resources.device == "cuda" || (resources.device == "auto" && !machine.gpus.visible.empty());
 }
 
 }  // namespace
 
 Machine this_machine() {
   return {.cores = available_cores(),
-          .gpus = cuda_build ? visible_gpus() : 0,
+          .gpus = cuda_build ? cluster::find_gpus() : cluster::Gpus(),
           .native_bf16 = study::processor_has_bf16(),
           .memory_bytes = study::machine_memory(),
           .processor = processor_name()};
 }
 
 void check_device(const study::Resources& resources, const Machine* machine) {
+  if (machine && resources.device != "cpu" && !machine->gpus.error.empty()) {
+    throw InputError(
+        std::format("the GPU driver failed: {}; check nvidia-smi, or use --device cpu", machine->gpus.error));
+  }
+  if (machine && resources.precision == "fp16" && !uses_gpu(*machine, resources))
+    throw InputError("precision fp16 was asked for, but only GPUs have it; use auto or fp32");
   if (resources.device != "cuda") return;
   const auto refusal = [](const std::string& cause) {
     return InputError("the device cuda was asked for, but " + cause + ", or use --device cpu");
   };
   if (!cuda_build) throw refusal("this build of Consilium has no GPU support; build it with CONSILIUM_CUDA");
-  if (machine && machine->gpus == 0)
+  if (machine && machine->gpus.visible.empty())
     throw refusal("no GPU is visible; check CUDA_VISIBLE_DEVICES and the driver");
 }
 
@@ -76,8 +62,9 @@ study::Hardware hardware_for(const Machine& machine, const study::Resources& res
   return {.workers = workers,
           .threads = resources.threads > 0 ? resources.threads : std::max(1, machine.cores / workers),
           .gpu = gpu,
-          .bf16 = resources.precision == "auto" ? gpu || machine.native_bf16 : resources.precision == "bf16",
-          .memory_bytes = gpu ? card_bytes : study::worker_memory(machine.memory_bytes, workers)};
+          .bf16 = resources.precision == "auto" ? gpu || machine.native_bf16 : resources.precision != "fp32",
+          .memory_bytes = gpu ? card_bytes : study::worker_memory(machine.memory_bytes, workers),
+          .has_replicas = !gpu || !machine.gpus.has_slices()};
 }
 
 int most_replicas(const study::Work& work) {
@@ -91,7 +78,7 @@ int most_replicas(const study::Work& work) {
 }
 
 int suitable_workers(const Machine& machine, study::Work work) {
-  if (uses_gpu(machine, work.resources)) return std::max(1, machine.gpus);
+  if (uses_gpu(machine, work.resources)) return std::max<int>(1, machine.gpus.visible.size());
   // No result lies below a file, so every fit counts as unfinished.
   for (study::Job& job : work.jobs) job.run = job.scratch = "/dev/null";
   constexpr double least_gain = 0.98;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "cluster/gpus.h"
 #include "study/plan/plan.h"
 
 namespace consilium::run {
@@ -11,7 +12,7 @@ namespace consilium::run {
 /// What this process may use of the machine. Found without loading LibTorch or CUDA.
 struct Machine {
   int cores = 1;
-  int gpus = 0;  ///< 0 in a build without CUDA.
+  cluster::Gpus gpus;  ///< None in a build without CUDA.
   bool native_bf16 = false;
   int64_t memory_bytes = 0;
   std::string processor;
@@ -20,7 +21,7 @@ struct Machine {
 Machine this_machine();
 
 /// `run.device = "cuda"` in a build without CUDA is an InputError. So it is without a GPU, if `machine` is
-/// where the workers will run.
+/// where the workers will run. So is any device but the CPU if that machine's GPU driver fails.
 void check_device(const study::Resources& resources, const Machine* machine);
 
 /// Whether workers would take a GPU if their machine had one.

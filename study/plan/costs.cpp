@@ -49,6 +49,16 @@ double forward_seconds(const Size& size, const Rates& rates) {
   return size.flops / rates.flops + size.values * rates.value_bytes / rates.bytes;
 }
 
+/// What replicas add to a step: two sums for each batch norm that trains, which the step must wait for. On a
+/// GPU they also lose the CUDA graph, so the host launches every kernel itself.
+double replica_step_seconds(const network::Graph& graph, const Recipe& recipe, const Hardware& hardware) {
+  constexpr double sum_seconds = 50e-6, launch_seconds_per_node = 40e-6;
+  const auto norms = recipe.freeze_batch_norm
+                         ? 0
+                         : std::ranges::count(graph.nodes, network::Op::BatchNorm, &network::Node::op);
+  return 2 * sum_seconds * norms + (hardware.gpu ? launch_seconds_per_node * graph.nodes.size() : 0);
+}
+
 FitCost classical_cost(const Job& job, const Fit& fit, const Hardware& hardware) {
   const FoldRows& rows = job.folds[fit.fold];
   const double pixels = fit.classical->pixels ? double{1} * fit.height * fit.width : 256,
@@ -79,7 +89,8 @@ FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware) {
   if (fit.classical) return classical_cost(job, fit, hardware);
   const Recipe& recipe = fit.neural->recipe;
   const Rates rates = rates_of(hardware);
-  const Size size = size_of(network::trained_part(job.networks[fit.neural->network]));
+  const network::Graph graph = network::trained_part(job.networks[fit.neural->network]);
+  const Size size = size_of(graph);
   const double steps = double{1} * steps_per_epoch(job, fit) * recipe.epochs,
                forward = forward_seconds(size, rates);
   constexpr double update_bytes = 28, passes = 3;
@@ -89,9 +100,11 @@ FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware) {
                model_bytes = size.parameters * 4 * fit.outputs.size();
   const double seconds = forward * (passes * draws_of(job, fit) * recipe.epochs + evaluations_of(job, fit)) +
                          updates + model_bytes / disk_bytes_per_second + 0.05;
-  // Half of the exchange hides behind the backward pass.
+  // Half of the exchange hides behind the backward pass. What replicas add counts twice, since two of them
+  // would have halved that share.
+  const double serial = updates + exchanges / 2 + 2 * steps * replica_step_seconds(graph, recipe, hardware);
   return {.seconds = seconds,
-          .serial = std::min(1.0, (updates + exchanges / 2) / seconds),
+          .serial = std::min(1.0, serial / seconds),
           .checkpoint_seconds = 0.1 + 2 * state_bytes / disk_bytes_per_second,
           .memory_bytes =
               static_cast<int64_t>(state_bytes + size.parameters * 12 +

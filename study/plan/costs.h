@@ -12,14 +12,15 @@ struct Hardware {
   int workers = 1;
   int threads = 1;  ///< Of each worker.
   bool gpu = false;
-  bool bf16 = false;
+  bool bf16 = false;                        ///< Or fp16.
   int64_t memory_bytes = int64_t{4} << 30;  ///< What each worker may use, on its device.
+  bool has_replicas = true;                 ///< False on MIG slices.
 };
 
 /// Of one fit, without its frozen layers.
 struct FitCost {
   double seconds = 0;
-  double serial = 0;              ///< The share of that which replicas do not shorten.
+  double serial = 0;              ///< The share of that which replicas do not shorten, with what they add.
   double checkpoint_seconds = 0;  ///< To write one and start again from it.
   int64_t memory_bytes = 0, checkpoint_bytes = 0, model_bytes = 0;
 };

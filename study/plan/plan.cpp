@@ -19,7 +19,7 @@ std::string name_of(const Work& work, const Job& job, const std::vector<int>& fi
 
 /// Replicas round otherwise than one worker does, so the plan gives them only where it saves real time.
 void allow_replicas(cluster::Task& task, const Fit& fit, const FitCost& cost, const Hardware& hardware) {
-  if (!fit.neural) return;
+  if (!fit.neural || !hardware.has_replicas) return;
   const Recipe& recipe = fit.neural->recipe;
   constexpr double least_seconds = 60;
   const int least_batch = hardware.gpu ? 8 : 4;

@@ -21,6 +21,7 @@ import torch
 from PIL import Image
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from torch import Tensor, nn
+from torch._inductor import config as inductor
 from torch.nn import functional
 
 CLASSES = 3
@@ -130,9 +131,6 @@ class Learner:
             self.compile(frozen is not None)
 
     def compile(self, has_front: bool) -> None:
-        # On a GPU this also makes a trained part score with the weights of its warm-up. Its accuracy then
-        # means nothing, but its time is the shortest that compiling can give.
-        torch._inductor.config.freezing = True
         torch._dynamo.config.recompile_limit = 64
         on_gpu = self.options.device == "cuda"
         if has_front:
@@ -141,14 +139,20 @@ class Learner:
         if on_gpu:
             self.back = torch.compile(self.back, mode="reduce-overhead")
 
+    def features(self, batch: Tensor) -> Tensor:
+        """Freezing turns weights into constants, so a trained part would score with those of its warm-up."""
+        inductor.freezing = True
+        with torch.no_grad():
+            features = self.front(batch)
+        inductor.freezing = False
+        return features
+
     def logits(self, batch: Tensor) -> Tensor:
         if self.options.compile and self.options.device == "cuda":
             # Otherwise the trained part's CUDA graph counts as a new step, and overwrites the features.
             torch.compiler.cudagraph_mark_step_begin()
         with torch.autocast(self.options.device, torch.bfloat16, enabled=self.options.bf16):
-            with torch.no_grad():
-                features = self.front(batch)
-            return self.back(features)
+            return self.back(self.features(batch))
 
     def score(self, rows: np.ndarray) -> float:
         self.trained.eval()

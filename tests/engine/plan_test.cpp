@@ -64,6 +64,20 @@ TEST(Plan, ALoneLongFitGetsReplicasUnlessItSaysOtherwise) {
       study::plan_tasks(fine_tuning(1, {.epochs = 10, .replicas = 2}), {.workers = 1}).tasks.at(0).width, 1);
 }
 
+TEST(Plan, GpuReplicasGoOnlyWhereTheyOutweighTheirSumsAndTheLostGraph) {
+  study::Hardware cards{.workers = 4, .gpu = true, .bf16 = true, .memory_bytes = int64_t{80} << 30};
+  const auto replicas = [&](const std::string& backbone, const study::Recipe& recipe) {
+    study::Work work = fine_tuning(1, recipe);
+    work.jobs[0].fits.clear();
+    add_member(work.jobs[0], {backbone}, "", recipe);
+    return study::plan_tasks(work, cards).tasks.at(0).width;
+  };
+  EXPECT_EQ(replicas("densenet201", {.epochs = 2000, .batch = 32}), 1);
+  EXPECT_EQ(replicas("vgg16", {.epochs = 2000, .batch = 512}), 4);
+  cards.has_replicas = false;
+  EXPECT_EQ(replicas("vgg16", {.epochs = 2000, .batch = 512, .replicas = 2}), 1);
+}
+
 TEST(Plan, CoversEveryFitOnceAndAfterWhatItNeeds) {
   study::Work work = heads_on_frozen_backbones();
   study::Job& job = work.jobs[0];

@@ -1,5 +1,6 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/empty.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <gtest/gtest.h>
 
 #include <list>
@@ -8,6 +9,7 @@
 #include "network/zoo/backbones.h"
 #include "study/fits/learning_rate.h"
 #include "tests/engine/support.h"
+#include "trainer/cuda/cuda.h"
 #include "trainer/engine/augment.h"
 #include "trainer/engine/inference.h"
 #include "trainer/engine/stream.h"
@@ -21,13 +23,14 @@ constexpr int batch = 6;
 /// A learner in its own stream. SGD keeps rounding errors small, where Adam's first steps would blow them up.
 struct Member {
   Member(const network::Graph& graph, const Device& device, bool cuda_graph = true,
-         const std::string& optimizer = "sgd")
+         const std::string& optimizer = "sgd", float first_loss_scale = 0)
       : stream(device.place) {
     const auto guard = stream.enter();
     learner.emplace(graph, lively_weights(graph), device,
                     Learner::Options{.recipe = {.batch = batch, .optimizer = optimizer},
                                      .class_weights = {1, 2, 0.5},
-                                     .cuda_graph = cuda_graph});
+                                     .cuda_graph = cuda_graph,
+                                     .first_loss_scale = first_loss_scale});
     start = learner->parameters().all().cpu().clone();
   }
 
@@ -40,7 +43,7 @@ struct Member {
     const auto guard = stream.enter();
     return learner->take_loss();
   }
-  at::Tensor augmentation() const {
+  at::Tensor change() const {
     const auto guard = stream.enter();
     return learner->parameters().all().cpu() - start;
   }
@@ -69,10 +72,9 @@ void expect_same_steps(const network::Graph& graph, double lr, double tolerance,
     EXPECT_NEAR(actual.loss(), loss, 1e-3 * loss) << step;
   }
   const int64_t rows = expected.learner->parameters().large().values.size(0);
-  EXPECT_LT(
-      relative_error(actual.augmentation().slice(0, 0, rows), expected.augmentation().slice(0, 0, rows)),
-      tolerance);
-  EXPECT_LT(relative_error(actual.augmentation(), expected.augmentation()), tolerance);
+  EXPECT_LT(relative_error(actual.change().slice(0, 0, rows), expected.change().slice(0, 0, rows)),
+            tolerance);
+  EXPECT_LT(relative_error(actual.change(), expected.change()), tolerance);
 }
 
 TEST(Kernels, MatchTheCpuOnOddShapes) {
@@ -80,6 +82,71 @@ TEST(Kernels, MatchTheCpuOnOddShapes) {
        {every_layer(5, 13, 18), every_layer(16, 61, 58), every_layer(72, 33, 30)}) {
     expect_same_inference(graph);
     expect_same_steps(graph, 1e-3, 1e-3, /*cuda_graph=*/false);
+  }
+}
+
+// fp16 has three more bits than bf16, so it must come closer than that.
+TEST(Kernels, InFp16FollowFp32) {
+  for (const network::Graph& graph :
+       {every_layer(5, 13, 18), every_layer(72, 33, 30), classifier_on("resnet18", 64)}) {
+    const Weights weights = lively_weights(graph);
+    const at::Tensor grey = images_for(graph, 3, 0).cuda();
+    EXPECT_LT(relative_error(Inference(graph, weights, gpu("fp16"))({grey})[0],
+                             Inference(graph, weights, gpu())({grey})[0]),
+              1e-2);
+    Member expected(graph, gpu(), false), actual(graph, gpu("fp16"), false);
+    for (Member* member : {&expected, &actual}) member->step(0, 1e-3);
+    EXPECT_LT(relative_error(actual.change(), expected.change()), 0.05);
+    const int64_t rows = expected.learner->parameters().large().values.size(0);
+    EXPECT_LT(relative_error(actual.change().slice(0, 0, rows), expected.change().slice(0, 0, rows)), 0.15);
+  }
+}
+
+TEST(Graphs, Fp16SkipsTheStepsThatOverflow) {
+  Member member(classifier_on("resnet18", 32), gpu("fp16"), true, "adam", 0x1p30F);
+  const int64_t rows = member.learner->parameters().large().values.size(0);
+  for (int step = 0; step < 4; ++step) member.step(step, 1e-3);
+  EXPECT_EQ(member.change().slice(0, 0, rows).abs().max().item<float>(), 0);
+  for (int step = 4; step < 40; ++step) member.step(step, 1e-3);
+  EXPECT_GT(member.change().slice(0, 0, rows).abs().max().item<float>(), 1e-3);
+  EXPECT_TRUE(member.change().isfinite().all().item<bool>());
+}
+
+TEST(Streams, TheHostStaysWithinAFewBatchesOfTheDevice) {
+  const Device device = gpu();
+  Stream stream(device.place);
+  const auto guard = stream.enter();
+  const at::Tensor square = at::empty({4096, 4096}, device.floats()).zero_();
+  std::vector<Fence> ends;
+  for (int number = 0; number < 30; ++number) {
+    square.mm(square);
+    ends.push_back(stream.fence());
+    stream.limit_queue();
+    EXPECT_LE(std::ranges::count(ends, false, &c10::Event::query), 3);
+  }
+}
+
+TEST(Graphs, HoldTheActivationsOnceAndLeaveNoMemoryBehind) {
+  const Device device = gpu();
+  const auto reserved = [] {
+    return c10::cuda::CUDACachingAllocator::getDeviceStats(0).reserved_bytes[0].current;
+  };
+  const network::Graph graph = classifier_on("resnet18", 768);
+  int64_t left = 0;
+  for (int turn = 0; turn < 3; ++turn) {
+    {
+      Member member(graph, device);
+      member.step(0, 1e-3);
+      const int64_t eager = reserved();
+      member.step(1, 1e-3);
+      EXPECT_LT(reserved(), 1.25 * eager);
+    }
+    cuda::release_memory();
+    // cuBLAS keeps a workspace for each stream.
+    if (turn > 0) {
+      EXPECT_LT(reserved(), left + (100 << 20));
+    }
+    left = reserved();
   }
 }
 
@@ -125,7 +192,7 @@ TEST(Kernels, DrawTheSameFirstWeightsAsTheCpu) {
 }
 
 TEST(Graphs, ReplayMatchesEagerStepsAcrossARateCycle) {
-  for (const char* precision : {"fp32", "auto"}) {
+  for (const char* precision : {"fp32", "auto", "fp16"}) {
     const network::Graph graph = classifier_on("resnet18", 32);
     Member eager(graph, gpu(precision), false, "adam"), replayed(graph, gpu(precision), true, "adam");
     for (int step = 0; step < 12; ++step) {
@@ -134,8 +201,8 @@ TEST(Graphs, ReplayMatchesEagerStepsAcrossARateCycle) {
       eager.step(step, lr);
       replayed.step(step, lr);
     }
-    EXPECT_TRUE(replayed.augmentation().equal(eager.augmentation()))
-        << precision << " " << relative_error(replayed.augmentation(), eager.augmentation());
+    EXPECT_TRUE(replayed.change().equal(eager.change()))
+        << precision << " " << relative_error(replayed.change(), eager.change());
   }
 }
 
@@ -150,8 +217,7 @@ TEST(Graphs, MembersThatShareTheCardGiveTheResultsTheyGiveAlone) {
   for (const Member& member : together) {
     Member alone(member.learner->graph(), gpu("auto"), true, "adam");
     for (int step = 0; step < 9; ++step) alone.step(step, 1e-3);
-    EXPECT_TRUE(member.augmentation().equal(alone.augmentation()))
-        << relative_error(member.augmentation(), alone.augmentation());
+    EXPECT_TRUE(member.change().equal(alone.change())) << relative_error(member.change(), alone.change());
   }
 }
 

@@ -1,12 +1,14 @@
 """Whole studies on a GPU, against the CPU and against each other."""
 
+import signal
+
 import numpy as np
 import pytest
-from jobs import events
+from jobs import STOPPED, Job, events
 from lab import Lab
 from PIL import Image
 from served import numbers, predict
-from support import consilium, read_rows, write_class_folders
+from support import PROGRAM, consilium, read_rows, write_class_folders
 
 pytestmark = pytest.mark.gpu
 
@@ -67,13 +69,49 @@ def test_two_nccl_ranks_match_one(lab):
     np.testing.assert_allclose(two, lab.probabilities("one", "run.precision=fp32"), atol=2e-3)
 
 
-def test_running_out_of_memory_lowers_the_members_at_once(lab):
+@pytest.mark.parametrize(("precision", "replicas"), [("fp32", 2), ("fp16", 1)])
+def test_a_stop_ends_in_order_and_the_resumed_run_equals_a_whole_one(lab, precision, replicas):
+    settings = f"run.precision={precision}", f"train.replicas={replicas}", "member.head.skip=true"
+    settings += "split.folds=1", "train.epochs=40"
+    run = lab.folder / "stopped"
+    words = lab.study, "--data", lab.data, "-o", run, "--no-report", "--threads", 2, "-n", replicas
+    with Job(PROGRAM, "run", *words, *(f"--set={setting}" for setting in settings)) as job:
+        job.until(lambda: events(run, "epoch"))
+        job.process.send_signal(signal.SIGINT)
+        assert "abort" not in job.finish(STOPPED).lower()
+    assert list((run / "consilium-scratch" / "checkpoints").iterdir())
+    resumed = lab.probabilities("stopped", *settings, workers=replicas)
+    np.testing.assert_array_equal(resumed, lab.probabilities("whole", *settings, workers=replicas))
+
+
+def test_fp16_follows_fp32(lab):
+    half = lab.probabilities("half", "run.precision=fp16")
+    assert " in fp16" in lab.log
+    np.testing.assert_allclose(half, lab.probabilities("single", "run.precision=fp32"), atol=1e-2)
+
+
+def test_a_gpu_that_was_allocated_and_cannot_be_used_is_never_a_cpu_run(lab):
+    hidden = {"CUDA_VISIBLE_DEVICES": "", "SLURM_GPUS_ON_NODE": "1"}
+    assert "a GPU that CUDA cannot use" in lab.run("run", "-n", 1, env=hidden, status=2).stderr
+
+
+def memory_limit(size):
     import torch
 
-    share = 900e6 / torch.cuda.get_device_properties(0).total_memory
-    tight = lab.probabilities(
-        "tight", env={"PYTORCH_CUDA_ALLOC_CONF": f"per_process_memory_fraction:{share:.5f}"}
-    )
+    share = size / torch.cuda.get_device_properties(0).total_memory
+    return {"PYTORCH_CUDA_ALLOC_CONF": f"per_process_memory_fraction:{share:.5f}"}
+
+
+def test_a_fit_that_is_too_large_tries_without_a_graph_and_then_says_so(lab):
+    settings = "member.head.skip=true", "split.folds=1", "train.size=1024", "train.batch=16"
+    done = lab.run("run", settings=settings, env=memory_limit(700e6), status=1)
+    assert [event["cuda_graphs"] for event in events(lab.folder / "run", "out_of_memory")] == [False]
+    assert "does not fit in the GPU's memory" in done.stderr
+    assert "frame #" not in done.stderr
+
+
+def test_running_out_of_memory_lowers_the_members_at_once(lab):
+    tight = lab.probabilities("tight", env=memory_limit(900e6))
     assert events(lab.folder / "tight", "out_of_memory")
     np.testing.assert_array_equal(tight, lab.probabilities("roomy"))
 

@@ -11,7 +11,7 @@
 // What each kind of classical model offers. The table in classical.cpp lists them.
 namespace consilium::trainer {
 
-/// Matrix of 8-bit features, made on demand so that they need not all be in memory.
+/// Rows of 8-bit features, made on demand so that they need not all be in memory.
 struct Samples {
   size_t count = 0, features = 0;
   std::function<void(size_t row, uint8_t* into)> read;  ///< Safe from several threads.

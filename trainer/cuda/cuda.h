@@ -17,10 +17,11 @@ inline constexpr bool built = CONSILIUM_CUDA;
 
 struct Card {
   std::string name;
-  bool bf16 = false;
+  int generation = 0;  ///< The major compute capability: 7 for a V100 or a T4.
   int64_t free_bytes = 0;
 };
 
+/// 0 on a machine without a driver or a card. A driver that fails, or is too old, is an InputError.
 int visible_cards();
 Card use_card(int index);
 
@@ -33,7 +34,7 @@ at::Tensor reduction_counters();
 /// Records what `work` launches, without running it, and returns the function that replays it.
 std::function<void()> capture(const std::function<void()>& work);
 
-/// Gives back the memory that the allocator keeps.
+/// Gives back the memory that the allocator keeps, and that of graphs which are gone.
 void release_memory();
 
 std::unique_ptr<Replicas> connect_nccl(const cluster::Group& group);

@@ -22,6 +22,15 @@ void Stream::borrow(const std::vector<at::Tensor>& tensors, const Fence& ready) 
   for (const at::Tensor& tensor : tensors) tensor.record_stream(*stream_);
 }
 
+void Stream::limit_queue() {
+  constexpr size_t most_batches = 4;
+  if (!stream_) return;
+  queued_.push_back(fence());
+  if (queued_.size() < most_batches) return;
+  queued_.front()->synchronize();
+  queued_.pop_front();
+}
+
 void Stream::finish() const {
   if (stream_) stream_->synchronize();
 }

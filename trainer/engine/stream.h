@@ -4,6 +4,7 @@
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 
+#include <deque>
 #include <memory>
 
 namespace consilium::trainer {
@@ -24,11 +25,15 @@ class Stream {
   Fence fence() const;
   /// Lets this stream read tensors that another made before `ready`, and keeps their memory until it has.
   void borrow(const std::vector<at::Tensor>& tensors, const Fence& ready) const;
+  /// Call after each batch. Holds the host back while it is more than a few batches ahead of the device, so
+  /// that a checkpoint need not wait for hundreds.
+  void limit_queue();
   /// Blocks the host.
   void finish() const;
 
  private:
   std::optional<c10::Stream> stream_;
+  std::deque<Fence> queued_;
 };
 
 }  // namespace consilium::trainer

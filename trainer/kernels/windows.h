@@ -2,7 +2,7 @@
 
 #include "trainer/kernels/pack.h"
 
-/// Kernels that slide a window over a map. Matrix are the pixels of their result, columns its channels.
+/// Kernels that slide a window over a map. Rows are the pixels of their result, columns its channels.
 namespace consilium::trainer::kernels {
 
 CONSILIUM_KERNEL int lesser(int a, int b) { return a < b ? a : b; }

@@ -50,7 +50,11 @@ FitTrainer::FitTrainer(const Context& context, int fit, Replicas* replicas)
 
 void FitTrainer::restore(const Checkpoint& checkpoint) {
   training_state_ = checkpoint.training_state;
-  for (const auto& [name, tensor] : learner_->state()) tensor.copy_(checkpoint.state.at(name));
+  for (const auto& [name, tensor] : learner_->state()) {
+    // A fit may go on in fp16 after a start in another precision.
+    if (name.starts_with("loss_scale") && !checkpoint.state.contains(name)) continue;
+    tensor.copy_(checkpoint.state.at(name));
+  }
   learner_->parameters().refresh();
   if (checkpoint.state.contains("best"))
     best_ = checkpoint.state.at("best").to(context_.device.floats(), /*non_blocking=*/false, /*copy=*/true);
@@ -81,6 +85,7 @@ Reader FitTrainer::training(Loaders& loaders) {
     rate_ = study::learning_rate(recipe(), training_state_.epoch, training_state_.step, steps_);
     learner_->step(labels, rate_, updates());
     ++training_state_.step;
+    stream_.limit_queue();
   };
   return reader;
 }

@@ -48,43 +48,69 @@ std::vector<int> fits_to_train(const Context& context) {
   return nlohmann::json::parse(context.assignment.group.broadcast(nlohmann::json(fits).dump()));
 }
 
-/// After a GPU has run out of memory, fewer fits go on at once, each from its last checkpoint.
-size_t train_within_memory(const Context& context, std::vector<int> fits) {
-  const auto replicas = connect_replicas(context.assignment.group, context.device);
+void release_memory([[maybe_unused]] const Device& device) {
+  if constexpr (cuda::built) {
+    if (device.place.is_cuda()) cuda::release_memory();
+  }
+}
+
+/// Only LibTorch's allocator has a type of error for it. cuDNN says that it found no engine.
+bool is_out_of_gpu_memory(const c10::Error& error) {
+  const std::string_view text = error.what_without_backtrace();
+  return std::ranges::any_of(std::array{"CUDA out of memory", "CUDA error: out of memory",
+                                        "unable to find an engine", "_ALLOC_FAILED", "ALLOCATION_FAILED"},
+                             [&](const char* sign) { return text.find(sign) != text.npos; });
+}
+
+/// After a GPU has run out of memory, fewer fits go on at once, each from its last checkpoint. A fit that is
+/// alone tries once more without a CUDA graph, whose memory nothing else can use. Returns how many failed.
+size_t train_within_memory(const Context& given, std::vector<int> fits, Replicas* replicas) {
+  study::Resources resources = given.resources;
+  const Context context{given.job,    given.frozen_prefixes, resources,        given.hardware,
+                        given.device, given.fit_group,       given.assignment, given.features};
   const double total = fits.size();
   size_t at_once = fits.size(), failed = 0;
-  while (!fits.empty()) {
+  for (; !fits.empty(); release_memory(context.device)) {
     const std::vector<int> group(fits.begin(), fits.begin() + std::min(at_once, fits.size()));
     const auto progress = [&](double share) {
       context.assignment.progress((total - fits.size() + share * group.size()) / total);
     };
     try {
-      failed += train_side_by_side(context, group, replicas.get(), progress).size();
+      failed += train_side_by_side(context, group, replicas, progress).size();
       fits.erase(fits.begin(), fits.begin() + group.size());
-    } catch (const c10::OutOfMemoryError&) {
-      const study::Fit& fit = context.job.fits[group[0]];
-      if (replicas) throw;
-      if (group.size() == 1) {
+    } catch (const c10::Error& error) {
+      if (replicas || !context.device.place.is_cuda() || !is_out_of_gpu_memory(error)) throw;
+      if (group.size() > 1 || std::exchange(resources.cuda_graphs, false)) {
+        at_once = std::max<size_t>(1, group.size() / 2);
         context.assignment.record(
-            {{"event", "fit_failed"},
-             {"job", context.job.name},
-             {"member", fit.member},
-             {"fold", fit.fold},
-             {"error", "it does not fit in the GPU's memory; lower its batch or size, or give it replicas"}});
-        fits.erase(fits.begin());
-        ++failed;
-      } else {
-        at_once = group.size() / 2;
-        context.assignment.record({{"event", "out_of_memory"}, {"at_once", at_once}});
+            {{"event", "out_of_memory"}, {"at_once", at_once}, {"cuda_graphs", resources.cuda_graphs}});
         std::erase_if(fits,
                       [&](int index) { return study::is_finished(context.job, context.job.fits[index]); });
+        continue;
       }
-    }
-    if constexpr (cuda::built) {
-      if (context.device.place.is_cuda() && !fits.empty()) cuda::release_memory();
+      const study::Fit& fit = context.job.fits[group[0]];
+      context.assignment.record(
+          {{"event", "fit_failed"},
+           {"job", context.job.name},
+           {"member", fit.member},
+           {"fold", fit.fold},
+           {"error", "it does not fit in the GPU's memory; lower its batch or size, or give it replicas"}});
+      fits.erase(fits.begin());
+      ++failed;
     }
   }
   return failed;
+}
+
+size_t train_networks(const Context& context, const std::vector<int>& fits) {
+  auto replicas = connect_replicas(context.assignment.group, context.device);
+  try {
+    return train_within_memory(context, fits, replicas.get());
+  } catch (const cluster::Stopped&) {
+    // All replicas stop at the same step, so they part in order. An exception in flight would abort them.
+    replicas.reset();
+    throw;
+  }
 }
 
 }  // namespace
@@ -98,7 +124,7 @@ void run_task(const Context& context) {
     const auto progress = [&](double share) { report_or_stop(context, share); };
     study::write_result(context.job, first,
                         fit_classical(context.job, first, at::get_num_threads(), progress));
-  } else if (train_within_memory(context, fits) == context.fit_group.fits.size()) {
+  } else if (train_networks(context, fits) == context.fit_group.fits.size()) {
     throw cluster::TaskFailure(std::format("{} failed in fold {}", first.member, first.fold));
   }
 }

@@ -14,8 +14,9 @@ namespace {
 study::Hardware agree_on_hardware(const cluster::World& world, const Device& device, int threads) {
   const bool gpu = device.place.is_cuda();
   std::array own{study::Hardware{
-      world.size(), threads, gpu, device.type == at::kBFloat16,
-      gpu ? device.free_bytes : study::worker_memory(study::machine_memory(), world.local_size())}};
+      world.size(), threads, gpu, device.type != at::kFloat,
+      gpu ? device.free_bytes : study::worker_memory(study::machine_memory(), world.local_size()),
+      !device.is_slice}};
   const std::string agreed = world.everyone().broadcast(std::string(bytes_of(own)));
   std::memcpy(own.data(), agreed.data(), sizeof own);
   return own[0];
