@@ -19,9 +19,11 @@ TEST(Precision, AutoTakesBf16ThenFp16ThenFp32) {
 
 Learner scaled_by(float scale, float gain = 1) {
   const network::Graph graph = every_layer(8, 20, 20);
+  const Weights weights = lively_weights(graph);
+  weights.at("logits.weight").mul_(gain);
   return {
       graph,
-      lively_weights(graph),
+      weights,
       open_device("cpu", "fp32", 1),
       {.recipe = {.batch = 4, .optimizer = "sgd"}, .class_weights = {1, 1, 1}, .first_loss_scale = scale}};
 }
@@ -37,12 +39,12 @@ TEST(LossScaler, ChangesNoUpdate) {
 }
 
 TEST(LossScaler, SkipsAStepThatOverflowsAndHalvesTheScale) {
-  Learner learner = scaled_by(0x1p127F);
+  Learner learner = scaled_by(0x1p120F, 1e4F);
   const at::Tensor before = learner.parameters().large().values.clone();
   take_step(learner, 4, 0.01, 0);
   EXPECT_TRUE(learner.parameters().large().values.equal(before));
-  EXPECT_EQ(learner.state().at("loss_scale").item<float>(), 0x1p126F);
-  for (int step = 1; step < 20; ++step) take_step(learner, 4, 0.01, step);
+  EXPECT_EQ(learner.state().at("loss_scale").item<float>(), 0x1p119F);
+  for (int step = 1; step < 20; ++step) take_step(learner, 4, 1e-6, step);
   EXPECT_GT(relative_error(learner.parameters().large().values, before), 1e-4);
   EXPECT_TRUE(learner.parameters().all().isfinite().all().item<bool>());
 }
