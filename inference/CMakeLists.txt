@@ -1,1 +1,1 @@
-consilium_library(inference PUBLIC consilium_run consilium_onnx consilium_protocol PRIVATE consilium_classical)
+consilium_library(inference PUBLIC consilium_run consilium_protocol PRIVATE consilium_classical)

@@ -65,7 +65,7 @@ nlohmann::json copy_part(const Part& part, const fs::path& folder) {
   model.shared.clear();
   network::write_model(folder / file, model);
   for (const network::Node& node : join(model.network).nodes)
-    if (node.op == network::Op::Colour)
+    if (node.is(network::op::colour))
       entry["normalisation"].push_back(
           {{"standardise", node.standardise}, {"mean", node.mean}, {"deviation", node.deviation}});
   return entry;

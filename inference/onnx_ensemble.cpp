@@ -4,7 +4,7 @@
 
 #include "base/csv.h"
 #include "network/merged.h"
-#include "network/onnx/layers.h"
+#include "network/onnx_layers.h"
 
 namespace consilium::inference {
 namespace {

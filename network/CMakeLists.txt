@@ -1,5 +1,5 @@
-consilium_library(network PUBLIC consilium_tensors)
+consilium_library(network PUBLIC consilium_operators)
 
-foreach(folder tensors zoo hub onnx)
+foreach(folder tensors onnx operators zoo hub)
   add_subdirectory(${folder})
 endforeach()

@@ -3,15 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "base/error.h"
 #include "network/graph.h"
+#include "network/operators/operator.h"
 
 namespace consilium::network {
-
-/// Thrown when a layer would have no output.
-struct MapTooSmall : InputError {
-  using InputError::InputError;
-};
 
 /// A square kernel with equal padding all round.
 constexpr Kernel square(int side, int stride = 1, int padding = 0) {
@@ -31,6 +26,9 @@ struct ConvolutionOptions {
 /// Makes a graph node by node. Each call works out the new node's shape and returns its position.
 class Builder {
  public:
+  /// A node of any operator, as in `layer({.op = &op::relu, .name = "act", .inputs = {x}})`.
+  int layer(Node node);
+
   int input(Shape shape);
   int colour(int x, const std::array<float, 3>& mean, const std::array<float, 3>& deviation,
              bool standardise = false);
@@ -57,13 +55,7 @@ class Builder {
   Graph finish(std::vector<int> outputs);
 
  private:
-  int push(Node node);
-
   Graph graph_;
 };
-
-/// The shape that `node` gives, from those of its inputs in `graph`. Inputs that do not fit are an
-/// InputError.
-Shape output_shape(const Graph& graph, const Node& node);
 
 }  // namespace consilium::network

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "network/operators/operator.h"
 
 namespace consilium::network {
 namespace {
@@ -27,27 +27,6 @@ std::vector<std::string> layers_near(const Graph& graph, const std::string& laye
   return near;
 }
 
-double flops_per_output(const Graph& graph, const Node& node) {
-  const double window = static_cast<double>(node.kernel.height) * node.kernel.width;
-  switch (node.op) {
-    case Op::Convolution:
-      return 2 * window * graph.nodes[node.inputs[0]].shape.channels / node.groups;
-    case Op::Linear:
-      return 2.0 * graph.nodes[node.inputs[0]].shape.channels;
-    case Op::MaxPool:
-    case Op::AveragePool:
-      return window;
-    case Op::Colour:
-    case Op::BatchNorm:
-      return 2;
-    case Op::Relu:
-    case Op::Add:
-      return 1;
-    default:
-      return 0;
-  }
-}
-
 int push_rewired(Graph& graph, Node node, const std::vector<int>& moved) {
   for (int& input : node.inputs) input = moved[input];
   graph.nodes.push_back(std::move(node));
@@ -56,19 +35,23 @@ int push_rewired(Graph& graph, Node node, const std::vector<int>& moved) {
 
 }  // namespace
 
+std::vector<Shape> input_shapes(const Graph& graph, const Node& node) {
+  std::vector<Shape> shapes;
+  shapes.reserve(node.inputs.size());
+  for (const int input : node.inputs) shapes.push_back(graph.nodes.at(input).shape);
+  return shapes;
+}
+
+Shape output_shape(const Graph& graph, const Node& node) {
+  const auto inputs = std::ssize(node.inputs);
+  require_fit(inputs >= node.op->least_inputs && inputs <= node.op->most_inputs, node);
+  return node.op->shape(node, input_shapes(graph, node));
+}
+
 std::vector<Parameter> parameters_of(const Graph& graph, const Node& node) {
-  const int64_t channels = node.shape.channels;
-  if (node.op == Op::BatchNorm) {
-    return {{node.name + ".weight", {channels}},
-            {node.name + ".bias", {channels}},
-            {node.name + ".running_mean", {channels}},
-            {node.name + ".running_var", {channels}}};
-  }
-  if (node.op != Op::Convolution && node.op != Op::Linear) return {};
-  std::vector<int64_t> shape{channels, graph.nodes[node.inputs[0]].shape.channels / node.groups};
-  if (node.op == Op::Convolution) shape.insert(shape.end(), {node.kernel.height, node.kernel.width});
-  std::vector<Parameter> parameters{{node.name + ".weight", shape}};
-  if (node.bias) parameters.push_back({node.name + ".bias", {channels}});
+  std::vector<Parameter> parameters;
+  for (ParameterSpec& spec : node.op->parameters(node, input_shapes(graph, node)))
+    parameters.push_back({node.name + "." + spec.name, std::move(spec.shape)});
   return parameters;
 }
 
@@ -80,7 +63,8 @@ std::vector<Parameter> parameters_of(const Graph& graph) {
 
 double forward_flops(const Graph& graph) {
   double flops = 0;
-  for (const Node& node : graph.nodes) flops += flops_per_output(graph, node) * node.shape.size();
+  for (const Node& node : graph.nodes)
+    flops += node.op->flops(node, input_shapes(graph, node)) * node.shape.size();
   return flops;
 }
 
@@ -116,8 +100,7 @@ std::vector<int> append(Graph& whole, const Graph& part, const std::vector<int>&
   size_t bound = 0;
   for (Node node : part.nodes) {
     node.name.insert(0, prefix);
-    moved.push_back(node.op == Op::Input ? arguments.at(bound++)
-                                         : push_rewired(whole, std::move(node), moved));
+    moved.push_back(node.is(op::input) ? arguments.at(bound++) : push_rewired(whole, std::move(node), moved));
   }
   std::vector<int> outputs = part.outputs;
   for (int& output : outputs) output = moved[output];

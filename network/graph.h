@@ -1,65 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "network/operators/node.h"
+
 namespace consilium::network {
 
-enum class Op {
-  Input,
-  Colour,  ///< One grey channel in [0, 1] to three normalised channels.
-  Convolution,
-  BatchNorm,
-  Relu,
-  Add,  ///< inputs[0] * scale + inputs[1].
-  Concatenate,
-  MaxPool,      ///< Padding never wins.
-  AveragePool,  ///< A global pool is one whose kernel covers the map.
-  Flatten,      ///< To 1 x 1 x (height * width * channels), channels varying fastest.
-  Linear,       ///< On a 1 x 1 map.
-  Dropout,
-};
-
-/// The shape of one image's values at a node.
-struct Shape {
-  int height = 1, width = 1, channels = 1;
-  int64_t size() const { return int64_t{height} * width * channels; }
-  bool operator==(const Shape&) const = default;
-};
-
-/// How a convolution or a pool slides. A pool's padding may be negative, which crops.
-struct Kernel {
-  int height = 1, width = 1, stride = 1;
-  int top = 0, left = 0, bottom = 0, right = 0;
-  bool operator==(const Kernel&) const = default;
-};
-
-struct Node {
-  Op op = Op::Input;
-  /// timm's module path. Parameters are named `<name>.weight` and so on. Need not be unique for a node
-  /// without parameters, but lies under the module that holds it, so that layers can be named by prefix.
-  std::string name;
-  std::vector<int> inputs;  ///< Earlier nodes.
-  Shape shape;              ///< Of the output.
-
-  Kernel kernel;              ///< Convolution and pools.
-  int groups = 1;             ///< Convolution.
-  bool bias = false;          ///< Convolution and Linear.
-  bool count_padding = true;  ///< AveragePool: whether padding counts in the divisor.
-  float epsilon = 1e-5F;      ///< BatchNorm.
-  float momentum = 0.1F;      ///< BatchNorm, as PyTorch defines it.
-  float scale = 1;            ///< Add.
-  float rate = 0;             ///< Dropout.
-  bool standardise = false;  ///< Colour: first take off the image's mean and divide by sqrt(variance + 1e-6).
-  std::array<float, 3> mean{};  ///< Colour: channel c is (grey - mean[c]) / deviation[c].
-  std::array<float, 3> deviation{1, 1, 1};
-};
-
 /// A network as data, for one image size. Nodes stand in an order in which they can run.
-/// The Input nodes, in their order, are the graph's arguments.
+/// The input nodes, in their order, are the graph's arguments.
 struct Graph {
   std::vector<Node> nodes;
   std::vector<int> outputs;
@@ -70,7 +21,12 @@ struct Parameter {
   std::vector<int64_t> shape;  ///< As PyTorch holds it.
 };
 
-/// A node's tensors: weight, then bias if any; for BatchNorm weight, bias, running_mean, running_var.
+std::vector<Shape> input_shapes(const Graph& graph, const Node& node);
+/// The shape that `node` gives, from those of its inputs in `graph`. Inputs that do not fit are an
+/// InputError.
+Shape output_shape(const Graph& graph, const Node& node);
+
+/// A node's tensors, in its operator's order.
 std::vector<Parameter> parameters_of(const Graph& graph, const Node& node);
 /// Those of every node, in order.
 std::vector<Parameter> parameters_of(const Graph& graph);

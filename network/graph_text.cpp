@@ -1,35 +1,19 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/error.h"
-#include "network/builder.h"
 #include "network/graph.h"
+#include "network/operators/operator.h"
 
 namespace consilium::network {
 namespace {
 
-constexpr std::array<std::string_view, 12> op_names{"input",        "colour",  "convolution", "batch_norm",
-                                                    "relu",         "add",     "concatenate", "max_pool",
-                                                    "average_pool", "flatten", "linear",      "dropout"};
-static_assert(op_names.size() == static_cast<size_t>(Op::Dropout) + 1);
-
-/// Passes `visit` the fields that matter for the node's kind, so that writing and reading cannot disagree.
-void visit_fields(auto& node, auto& visit) {
+/// Passes `visit` the fields that matter for the node's operator, so that writing and reading cannot
+/// disagree.
+void visit_fields(Node& node, auto& visit) {
   const auto each = [&](auto&... fields) { (visit(fields), ...); };
   each(node.op, node.name, node.inputs, node.shape.height, node.shape.width, node.shape.channels);
-  auto& kernel = node.kernel;
-  if (node.op == Op::Convolution || node.op == Op::MaxPool || node.op == Op::AveragePool)
-    each(kernel.height, kernel.width, kernel.stride, kernel.top, kernel.left, kernel.bottom, kernel.right);
-  if (node.op == Op::Convolution) each(node.groups, node.bias);
-  if (node.op == Op::Linear) each(node.bias);
-  if (node.op == Op::AveragePool) each(node.count_padding);
-  if (node.op == Op::BatchNorm) each(node.epsilon, node.momentum);
-  if (node.op == Op::Add) each(node.scale);
-  if (node.op == Op::Dropout) each(node.rate);
-  if (node.op == Op::Colour) {
-    each(node.standardise);
-    for (int c = 0; c < 3; ++c) each(node.mean[c], node.deviation[c]);
-  }
+  for (const auto fields : {node.op->fields, node.op->training_fields})
+    for (const auto& field : fields(node)) std::visit([&](auto* value) { visit(*value); }, field);
 }
 
 /// A space follows every field. Names and lists start with their length, so a name may hold anything.
@@ -41,7 +25,7 @@ struct Writer {
     std::array<char, 32> digits{};
     word({digits.data(), std::to_chars(digits.begin(), digits.end(), +number).ptr});
   }
-  void operator()(Op op) { word(op_names[static_cast<size_t>(op)]); }
+  void operator()(const Operator* op) { word(op->name); }
   void operator()(const std::string& name) {
     (*this)(name.size());
     word(name);
@@ -80,11 +64,7 @@ struct Reader {
   void operator()(std::vector<int>& list) {
     for (auto left = number<size_t>(); left > 0; --left) list.push_back(number<int>());
   }
-  void operator()(Op& op) {
-    const auto* found = std::ranges::find(op_names, word(rest.find(' ')));
-    require(found != op_names.end());
-    op = static_cast<Op>(found - op_names.begin());
-  }
+  void operator()(const Operator*& op) { op = &find_operator(word(rest.find(' '))); }
 };
 
 bool all_exist(const Graph& graph, const std::vector<int>& nodes) {
@@ -96,7 +76,7 @@ bool all_exist(const Graph& graph, const std::vector<int>& nodes) {
 std::string describe(const Graph& graph) {
   Writer writer;
   writer(graph.outputs);
-  for (const Node& node : graph.nodes) {
+  for (Node node : graph.nodes) {
     writer.text += '\n';
     visit_fields(node, writer);
   }

@@ -12,12 +12,12 @@ bool is_sound(const Network& network) {
   for (const Trunk& trunk : network.trunks) {
     const std::vector<Node>& nodes = trunk.graph.nodes;
     if (trunk.frozen < 1 || trunk.frozen > std::ssize(nodes) || trunk.graph.outputs.size() != 1) return false;
-    if (std::ranges::count(nodes, Op::Input, &Node::op) != 1) return false;
+    if (std::ranges::count(nodes, &op::input, &Node::op) != 1) return false;
     if (nodes[0].shape != network.trunks[0].graph.nodes[0].shape) return false;
     given.push_back(nodes[trunk.graph.outputs[0]].shape);
   }
   for (const Node& node : network.head.nodes)
-    if (node.op == Op::Input) taken.push_back(node.shape);
+    if (node.is(op::input)) taken.push_back(node.shape);
   return !given.empty() && given == taken && network.head.outputs.size() == 1;
 }
 

@@ -1,16 +1,11 @@
 #include "network/merged.h"
 
 #include <algorithm>
-#include <tuple>
+
+#include "network/operators/operator.h"
 
 namespace consilium::network {
 namespace {
-
-/// All that decides what a node computes at inference, but for its inputs and weights.
-auto settings_of(const Node& node) {
-  return std::tie(node.op, node.shape, node.kernel, node.groups, node.bias, node.count_padding, node.epsilon,
-                  node.scale, node.standardise, node.mean, node.deviation);
-}
 
 std::vector<std::string_view> bytes_of_weights(const Graph& graph, const Node& node, const Arrays& weights) {
   std::vector<std::string_view> bytes;
@@ -35,7 +30,7 @@ int Merged::find_or_add(Node node, const Arrays& weights) {
   std::vector<int>& readers = readers_[node.inputs];
   const auto twin = std::ranges::find_if(readers, [&](int reader) {
     const Node& other = graph_.nodes[reader];
-    return settings_of(other) == settings_of(node) &&
+    return compute_the_same(other, node) &&
            bytes_of_weights(graph_, other, weights_) == bytes_of_weights(graph_, node, weights);
   });
   if (twin != readers.end()) return *twin;

@@ -20,7 +20,7 @@ Graph trained_part(const Network& network) {
     backs.push_back(cut(trunk.graph, trunk.frozen).back);
     arguments.emplace_back();
     for (const Node& node : backs.back().nodes) {
-      if (node.op != Op::Input) continue;
+      if (!node.is(op::input)) continue;
       arguments.back().push_back(static_cast<int>(whole.nodes.size()));
       whole.nodes.push_back(node);
     }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -34,15 +36,25 @@ class Writer {
 
   std::string node(const std::string& op, const std::vector<std::string>& inputs,
                    const std::vector<Attribute>& attributes = {});
+  /// To `shape` after the first axis.
+  std::string reshape(const std::string& value, Ints shape);
   void metadata(const std::string& key, const std::string& value);
 
   /// Constants of more than `external_bytes` in all go to external_data_path().
   void save(const fs::path& path, int64_t external_bytes) const;
 
  private:
-  std::string graph_, model_;  ///< Encoded fields.
-  std::vector<Array> constants_;
-  int nodes_ = 0;
+  struct Call {
+    std::string op;
+    std::vector<std::string> inputs;
+    std::string output;
+    std::vector<Attribute> attributes;
+  };
+
+  std::vector<std::pair<std::string, Ints>> inputs_, outputs_;
+  std::vector<std::pair<std::string, Array>> constants_;
+  std::vector<Call> calls_;
+  std::map<std::string, std::string> metadata_;
 };
 
 }  // namespace consilium::network::onnx

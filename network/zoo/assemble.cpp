@@ -79,7 +79,7 @@ Trunk member_trunk(const NetworkSpec& spec, const TrunkSpec& source) {
         std::format("the member '{}' has the size [{}, {}], so one that builds on it needs that size too",
                     source.name, image.height, image.width));
   int count = static_cast<int>(whole.nodes.size()) - 1;
-  if (whole.nodes[count - 1].op == Op::Dropout) --count;
+  if (whole.nodes[count - 1].is(op::dropout)) --count;
   return {.graph = cut(whole, count).frozen_prefix, .frozen = count};
 }
 
@@ -131,7 +131,8 @@ Graph build_head(const NetworkSpec& spec, const std::vector<Trunk>& trunks) {
   };
   for (size_t i = 0; i < head.hidden.size(); ++i) {
     const std::string name = "head.hidden." + std::to_string(i);
-    x = net.relu(name + ".act", net.linear(name, drop(i, x), head.hidden[i]));
+    x = net.linear(name, drop(i, x), head.hidden[i]);
+    x = net.layer({&op::relu, name + ".act", {x}});
   }
   return net.finish({net.linear(classifier_name(spec), drop(head.hidden.size(), x), spec.classes)});
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "network/operators/operator.h"
 #include "study/fits/sampling.h"
 
 namespace consilium::study {
@@ -33,9 +34,7 @@ struct Size {
 Size size_of(const network::Graph& graph) {
   Size size{.flops = network::forward_flops(graph)};
   for (const network::Node& node : graph.nodes) {
-    // An add or a ReLU is fused away, and a concatenation mostly grows in place.
-    if (node.op != network::Op::Add && node.op != network::Op::Relu && node.op != network::Op::Concatenate)
-      size.values += node.shape.size();
+    if (node.op->takes_memory) size.values += node.shape.size();
     for (const network::Parameter& parameter : network::parameters_of(graph, node)) {
       double count = 1;
       for (const int64_t side : parameter.shape) count *= side;
@@ -55,7 +54,7 @@ double replica_step_seconds(const network::Graph& graph, const Recipe& recipe, c
   constexpr double sum_seconds = 50e-6, launch_seconds_per_node = 40e-6;
   const auto norms = recipe.freeze_batch_norm
                          ? 0
-                         : std::ranges::count(graph.nodes, network::Op::BatchNorm, &network::Node::op);
+                         : std::ranges::count(graph.nodes, &network::op::batch_norm, &network::Node::op);
   return 2 * sum_seconds * norms + (hardware.gpu ? launch_seconds_per_node * graph.nodes.size() : 0);
 }
 

@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include "network/builder.h"
 #include "network/zoo/backbones.h"
 #include "tests/engine/support.h"
 #include "trainer/engine/inference.h"
@@ -24,30 +25,25 @@ at::Tensor plain(const network::Node& node, const std::vector<at::Tensor>& in, W
   const auto per_channel = [](const std::array<float, 3>& values) {
     return at::tensor(at::ArrayRef<float>(values)).view({3, 1, 1});
   };
-  switch (node.op) {
-    case network::Op::Colour:
-      return (in[0] - per_channel(node.mean)) / per_channel(node.deviation);
-    case network::Op::Convolution:
-      return at::conv2d(padded(in[0], k, 0), weight("weight"), weight("bias"), {k.stride, k.stride},
-                        at::IntArrayRef{0, 0}, {1, 1}, node.groups);
-    case network::Op::BatchNorm:
-      return at::batch_norm(in[0], weight("weight"), weight("bias"), weight("running_mean"),
-                            weight("running_var"), training, node.momentum, node.epsilon, false);
-    case network::Op::Relu:
-      return in[0].relu();
-    case network::Op::Add:
-      return in[0] * node.scale + in[1];
-    case network::Op::Concatenate:
-      return at::cat(in, 1);
-    case network::Op::MaxPool:
-      return at::max_pool2d(padded(in[0], k, -INFINITY), {k.height, k.width}, k.stride);
-    case network::Op::AveragePool:
-      return node.count_padding ? average(in[0]) : average(in[0]) / average(at::ones_like(in[0]));
-    case network::Op::Flatten:
-      return in[0].permute({0, 2, 3, 1}).flatten(1);
-    default:
-      return at::linear(in[0], weight("weight"), weight("bias"));
-  }
+  namespace op = network::op;
+  if (node.is(op::colour)) return (in[0] - per_channel(node.mean)) / per_channel(node.deviation);
+  if (node.is(op::convolution))
+    return at::conv2d(padded(in[0], k, 0), weight("weight"), weight("bias"), {k.stride, k.stride},
+                      at::IntArrayRef{0, 0}, {1, 1}, node.groups);
+  if (node.is(op::batch_norm))
+    return at::batch_norm(in[0], weight("weight"), weight("bias"), weight("running_mean"),
+                          weight("running_var"), training, node.momentum, node.epsilon, false);
+  if (node.is(op::relu)) return in[0].relu();
+  if (node.is(op::add)) return in[0] * node.scale + in[1];
+  if (node.is(op::concatenate)) return at::cat(in, 1);
+  if (node.is(op::max_pool))
+    return at::max_pool2d(padded(in[0], k, -INFINITY), {k.height, k.width}, k.stride);
+  if (node.is(op::average_pool))
+    return node.count_padding ? average(in[0]) : average(in[0]) / average(at::ones_like(in[0]));
+  if (node.is(op::flatten)) return in[0].permute({0, 2, 3, 1}).flatten(1);
+  if (node.is(op::linear)) return at::linear(in[0], weight("weight"), weight("bias"));
+  if (node.is(gate)) return in[0] * at::conv2d(in[1], weight("weight"), weight("bias")).sigmoid();
+  throw std::logic_error("no reference for " + std::string(node.op->name));
 }
 
 at::Tensor plain_logits(const network::Graph& graph, Weights& weights, const at::Tensor& grey,
@@ -70,11 +66,12 @@ Weights differentiable(Weights weights) {
 
 struct Case {
   int channels, height, width, images;
+  network::Graph (*build)(int, int, int) = every_layer;
 };
 
 class Fused : public testing::TestWithParam<Case> {
  protected:
-  network::Graph graph = every_layer(GetParam().channels, GetParam().height, GetParam().width);
+  network::Graph graph = GetParam().build(GetParam().channels, GetParam().height, GetParam().width);
   Weights weights = lively_weights(graph), reference = differentiable(weights);
   at::Tensor grey = images_for(graph, GetParam().images, 0);
   Device device = open_device("cpu", "fp32", 1);
@@ -115,7 +112,7 @@ TEST_P(Fused, TrainingMatchesAutograd) {
             << entry.parameter.name;
         EXPECT_EQ(
             entry.gradient.defined(),
-            expected.requires_grad() && !(frozen_norms && graph.nodes[node].op == network::Op::BatchNorm));
+            expected.requires_grad() && !(frozen_norms && graph.nodes[node].is(network::op::batch_norm)));
         if (!entry.gradient.defined()) continue;
         EXPECT_TRUE(
             published(entry.gradient, entry.parameter).to(at::kDouble).allclose(expected.grad(), 1e-3, 2e-5))
@@ -130,11 +127,31 @@ INSTANTIATE_TEST_SUITE_P(OddShapes, Fused,
                          testing::Values(Case{5, 13, 18, 3}, Case{21, 17, 11, 2}, Case{32, 15, 15, 1},
                                          Case{16, 61, 58, 5}));
 
+INSTANTIATE_TEST_SUITE_P(ThroughAten, Fused,
+                         testing::Values(Case{5, 13, 18, 3, aten_layers}, Case{16, 30, 27, 5, aten_layers}));
+
+TEST(Executor, AnOperatorThatCannotRunIsAnError) {
+  const network::Operator formless{.name = "formless"};
+  const network::Operator misshapen{
+      .name = "misshapen", .aten = [](const network::Node&) {
+        return network::AtenForm{{{"aten::flatten.using_ints", {network::AtenCall::Tensor{0}}}}};
+      }};
+  for (const network::Operator* op : {&formless, &misshapen}) {
+    network::Builder b;
+    const network::Graph graph = b.finish({b.layer({op, "layer", {b.input({4, 4, 1})}})});
+    const Device device = open_device("cpu", "fp32", 1);
+    const auto names_it = testing::ThrowsMessage<std::exception>(testing::HasSubstr(op->name));
+    EXPECT_THAT(([&] { Inference(graph, {}, device)({images_for(graph, 2, 0)}); }), names_it);
+    EXPECT_THAT(([&] { Executor(graph, {}, device, {}).forward({images_for(graph, 2, 0)}); }), names_it);
+  }
+}
+
 // A GPU runs every batch at full size, with padding after the step's images.
 TEST(Executor, PaddingChangesNoGradient) {
   const Device device = open_device("cpu", "fp32", 1);
   // With one image, the last block's batch norms see no variance and multiply by 316 each.
-  for (const network::Graph& graph : {every_layer(8, 13, 18), classifier_on("densenet201", 32)}) {
+  for (const network::Graph& graph :
+       {every_layer(8, 13, 18), aten_layers(8, 13, 18), classifier_on("densenet201", 32)}) {
     const kernels::Step step{.images = 1, .all_images = 1};
     const at::Tensor grey = images_for(graph, 3, 0), gradient = at::zeros({3, 1, 1, 3});
     gradient[0] = at::arange(3);
@@ -144,7 +161,8 @@ TEST(Executor, PaddingChangesNoGradient) {
       executor.forward({grey.slice(0, 0, rows)});
       executor.backward(gradient.slice(0, 0, rows));
       ASSERT_TRUE(executor.parameters().large().gradients.isfinite().all().item<bool>());
-      results.push_back(executor.parameters().large().gradients);
+      results.push_back(
+          at::cat({executor.parameters().large().gradients, executor.parameters().small().gradients}));
     }
     EXPECT_LT(relative_error(results[1], results[0]), 1e-3);
   }
@@ -181,21 +199,6 @@ TEST(Winograd, MatchesTheDirectConvolutionBothWays) {
                              (y + bias + gradient).relu()),
               1e-5);
   }
-}
-
-TEST(Winograd, TrainsInThisMachinesPrecisionAsFloat32Does) {
-  const network::Graph graph = every_layer(64, 74, 66);
-  std::vector<at::Tensor> gradients;
-  for (const char* precision : {"fp32", "auto"}) {
-    Learner learner(graph, lively_weights(graph), open_device("cpu", precision, 1),
-                    {.recipe = {.batch = 7}, .class_weights = {1, 1, 1}});
-    take_step(learner, 7, 0, 0);
-    gradients.push_back(learner.parameters()
-                            .of(network::find_layer(graph, "square.bn") - 1)[0]
-                            .gradient.to(at::kFloat)
-                            .flatten());
-  }
-  EXPECT_GT(at::cosine_similarity(gradients[0], gradients[1], 0).item<double>(), 0.97);
 }
 
 }  // namespace

@@ -2,11 +2,13 @@
 //
 //   engine_probe SETTINGS_JSON
 //
-// All settings have "do", "backbone", and may have "device" (cpu), "precision" (fp32) and "threads" (1).
+// All settings have "do", and "backbone" or a "graph" as text. They may have "device" (cpu), "precision"
+// (fp32) and "threads" (1).
 // "weights" and "in" name safetensors files to read, and "out" one to write. Maps are [N, H, W, C].
 //
 //   features  in: grey [N, H, W, 1] in [0, 1], and gradient, of the features' shape.
-//             out: inference and features (the fused and the training code), input_gradient.
+//             out: inference and features (the fused and the training code), input_gradient, and
+//             decisive.N: the maps that show which ReLUs opened and which values won a max pool.
 //   grad_cam  "layer", "classes" (how many). in: grey, labels (float). out: maps.
 //   train     "classes", "recipe" (any fields), "class_weights", "hidden", "images" (each step's batch).
 //             in: grey and labels, step after step. out: the weights, and losses. Ranks of mpirun are
@@ -20,6 +22,7 @@
 #include <chrono>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/error.h"
 #include "cluster/world.h"
@@ -50,6 +53,7 @@ std::vector<int> integers(const at::Tensor& values) {
 }
 
 network::Graph classifier(const json& settings, int height, int width) {
+  if (settings.contains("graph")) return network::parse_graph(settings.at("graph").get<std::string>());
   return network::join(network::assemble({.height = height,
                                           .width = width,
                                           .trunks = {{settings.at("backbone")}},
@@ -57,16 +61,50 @@ network::Graph classifier(const json& settings, int height, int width) {
                                           .classes = settings.value("classes", 3)}));
 }
 
+/// The outputs of ReLUs and the inputs of max pools, as the training code computes them. Each ends a stage,
+/// so reading it changes no arithmetic.
+Weights decisive_maps(network::Graph graph, const Weights& weights, const Device& device,
+                      const at::Tensor& grey) {
+  const auto push = [&](network::Node node) {
+    node.shape = network::output_shape(graph, node);
+    graph.nodes.push_back(std::move(node));
+    return static_cast<int>(graph.nodes.size()) - 1;
+  };
+  std::set<int> nodes;
+  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
+    if (graph.nodes[i].is(network::op::relu)) nodes.insert(i);
+    if (graph.nodes[i].is(network::op::max_pool)) nodes.insert(graph.nodes[i].inputs[0]);
+  }
+  std::vector<int> flat;
+  flat.reserve(nodes.size());
+  for (const int node : nodes) flat.push_back(push({&network::op::flatten, "", {node}}));
+  graph.outputs = {push({&network::op::concatenate, "", flat})};
+  const at::Tensor all = Executor(graph, weights, device, {.images = grey.size(0)}).forward({grey});
+  Weights maps;
+  int64_t offset = 0;
+  for (const int node : nodes) {
+    const network::Shape& shape = graph.nodes[node].shape;
+    maps["decisive." + std::to_string(node)] =
+        all.narrow(3, offset, shape.size()).reshape({-1, shape.height, shape.width, shape.channels});
+    offset += shape.size();
+  }
+  return maps;
+}
+
 void features(const json& settings, const Device& device) {
   const Weights weights = read(settings, "weights"), in = read(settings, "in");
   const at::Tensor grey = in.at("grey").to(device.place);
-  const network::Graph graph = network::backbone_graph(
-      network::find_backbone(settings.at("backbone").get<std::string>()), grey.size(1), grey.size(2));
+  const network::Graph graph =
+      settings.contains("graph")
+          ? classifier(settings, 0, 0)
+          : network::backbone_graph(network::find_backbone(settings.at("backbone").get<std::string>()),
+                                    grey.size(1), grey.size(2));
+  Weights out = decisive_maps(graph, weights, device, grey);
+  out["inference"] = Inference(graph, weights, device)({grey})[0];
   Executor executor(graph, weights, device, {.images = grey.size(0)});
-  const at::Tensor maps = executor.forward({grey}).clone();
-  write(settings, {{"inference", Inference(graph, weights, device)({grey})[0]},
-                   {"features", maps},
-                   {"input_gradient", executor.backward(in.at("gradient").to(device.options()))[0]}});
+  out["features"] = executor.forward({grey}).clone();
+  out["input_gradient"] = executor.backward(in.at("gradient").to(out["features"].options()))[0];
+  write(settings, out);
 }
 
 void explain(const json& settings, const Device& device) {

@@ -36,6 +36,41 @@ network::Graph every_layer(int channels, int height, int width) {
   return b.finish({b.linear("logits", x, 3)});
 }
 
+const network::Operator gate{
+    .name = "gate",
+    .least_inputs = 2,
+    .most_inputs = 2,
+    .parameters =
+        [](const network::Node&, const network::Shapes& in) {
+          return network::ParameterSpecs{{"weight", {in[0].channels, in[1].channels, 1, 1}, 0, 0.5F},
+                                         {"bias", {in[0].channels}}};
+        },
+    .aten =
+        [](const network::Node&) {
+          const network::AtenCall::Tensor x{0}, y{1}, weight{2}, bias{3}, matrix{4}, product{5}, share{6};
+          return network::AtenForm{{{"aten::flatten.using_ints", {weight, int64_t{1}}},
+                                    {"aten::linear", {y, matrix, bias}},
+                                    {"aten::sigmoid", {product}},
+                                    {"aten::mul.Tensor", {x, share}}}};
+        }};
+
+network::Graph aten_layers(int channels, int height, int width) {
+  namespace op = network::op;
+  network::Builder b;
+  int x = b.colour(b.input({height, width, 1}), {0.5F, 0.4F, 0.3F}, {0.2F, 0.25F, 0.3F});
+  x = b.layer({&op::relu, "stem", {b.convolution("stem", x, channels, network::square(3, 2, 1))}});
+  const int wide =
+      b.layer({&op::relu, "norm", {b.convolution("wide", x, channels, network::square(3, 1, 1))}});
+  // The first of two concatenations is a slice of the second one's memory, and so is its gradient.
+  const int part = b.concatenate("part", {x, wide});
+  const int gated = b.layer({&gate, "gate", {part, b.average_pool("squeeze", wide, b.whole(wide))}});
+  x = b.concatenate("whole", {part, gated});
+  x = b.add("sum", b.batch_norm("bn", x), b.layer({&op::relu, "skip", {x}}));
+  x = b.linear("hidden", b.flatten("flatten", b.average_pool("pool", x, network::square(3, 2))), channels);
+  x = b.layer({.op = &op::relu, .name = "hidden.norm", .inputs = {x}, .epsilon = 0.01F});
+  return b.finish({b.linear("logits", x, 3)});
+}
+
 network::Graph classifier_on(const std::string& backbone, int side) {
   return network::join(network::assemble({.height = side,
                                           .width = side,

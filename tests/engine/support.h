@@ -7,8 +7,15 @@
 
 namespace consilium::trainer {
 
-/// Every kind of node and every fusion, on odd sizes and with `channels` in most layers.
+/// Every operator that has a kernel, and every fusion, on odd sizes and with `channels` in most layers.
 network::Graph every_layer(int channels, int height, int width);
+
+/// x * sigmoid(convolution(y)) for a 1 x 1 map y, as in squeeze-and-excitation. It is not in the table, and
+/// has all that an ATen form may: several inputs and calls, and parameters in the precision of the maps.
+extern const network::Operator gate;
+
+/// The operators that run through ATen, and `gate`, between fused stages.
+network::Graph aten_layers(int channels, int height, int width);
 
 /// A backbone with a hidden layer, dropout and three classes.
 network::Graph classifier_on(const std::string& backbone, int side);

@@ -206,6 +206,28 @@ TEST(Graphs, ReplayMatchesEagerStepsAcrossARateCycle) {
   }
 }
 
+TEST(AtenLayers, MatchTheCpu) {
+  for (const bool cuda_graph : {false, true})
+    expect_same_steps(aten_layers(16, 30, 27), 1e-3, 1e-3, cuda_graph);
+  expect_same_inference(aten_layers(16, 30, 27));
+}
+
+TEST(AtenLayers, ReplayMatchesEagerStepsInStreamsSideBySide) {
+  for (const char* precision : {"fp32", "auto"}) {
+    const network::Graph graph = aten_layers(16, 30, 27);
+    std::list<Member> members;
+    for (const bool cuda_graph : {false, true, true})
+      members.emplace_back(graph, gpu(precision), cuda_graph, "adam");
+    for (int step = 0; step < 9; ++step) {
+      for (Member& member : members) member.step(step, 1e-3 / (step + 1));
+    }
+    const at::Tensor eager = members.front().change();
+    EXPECT_GT(eager.norm().item<double>(), 0);
+    for (const Member& member : members)
+      EXPECT_TRUE(member.change().equal(eager)) << precision << " " << relative_error(member.change(), eager);
+  }
+}
+
 TEST(Graphs, MembersThatShareTheCardGiveTheResultsTheyGiveAlone) {
   const std::vector graphs{classifier_on("resnet18", 64), every_layer(16, 61, 58),
                            classifier_on("resnet18", 48)};

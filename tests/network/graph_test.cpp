@@ -65,7 +65,7 @@ TEST(Graph, CutAndAppendGiveTheGraphBack) {
 TEST(Graph, LayersAreFoundByWholePartsOfTheirPath) {
   const Graph graph = backbone_graph(find_backbone("densenet201"), 64, 64);
   EXPECT_EQ(graph.nodes[find_layer(graph, "features.denseblock1.denselayer1")].shape.channels, 96);
-  EXPECT_EQ(graph.nodes[find_layer(graph, "features.denseblock4")].op, Op::Concatenate);
+  EXPECT_EQ(graph.nodes[find_layer(graph, "features.denseblock4")].op, &op::concatenate);
   EXPECT_THAT([&] { find_layer(graph, "features.denseblok3"); }, is_refused("mean 'features.denseblock3'"));
   for (const char* layer : {"", ".", "features.", "feat"}) EXPECT_THROW(find_layer(graph, layer), InputError);
 }
@@ -133,7 +133,7 @@ TEST(Assemble, AMemberGivesWhatItsClassifierSaw) {
       .classes = 3};
   const Network network = assemble(spec);
   EXPECT_EQ(count_parameters(trained_part(network)), (512 + 16) * 3 + 3);
-  EXPECT_EQ(network.trunks[1].graph.nodes.back().op, Op::Relu);
+  EXPECT_EQ(network.trunks[1].graph.nodes.back().op, &op::relu);
   EXPECT_EQ(network.trunks[1].prefix, "b.");
   spec.height = 100;
   EXPECT_THAT([&] { assemble(spec); }, is_refused("[224, 224]"));
@@ -144,7 +144,7 @@ TEST(Assemble, DropoutStandsBeforeEachLinear) {
     const Graph head = lone("resnet18", "", {.hidden = {8, 4}, .dropout = dropout}).head;
     std::vector<float> found;
     for (const Node& node : head.nodes)
-      if (node.op == Op::Linear) found.push_back(head.nodes[node.inputs[0]].rate);
+      if (node.is(op::linear)) found.push_back(head.nodes[node.inputs[0]].rate);
     return found;
   };
   EXPECT_THAT(rates({0.5}), testing::ElementsAre(0.5, 0.5, 0.5));

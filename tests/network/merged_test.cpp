@@ -36,12 +36,14 @@ Merged merged_of(const std::vector<ModelFile>& models) {
   return merged;
 }
 
-int64_t count(const Merged& merged, Op op) { return std::ranges::count(merged.graph().nodes, op, &Node::op); }
+int64_t count(const Merged& merged, const Operator& op) {
+  return std::ranges::count(merged.graph().nodes, &op, &Node::op);
+}
 
 /// The first weights of each layer on the way from an output back to the input.
 std::vector<std::string_view> weights_behind(const Graph& graph, const Arrays& weights, int output) {
   std::vector<std::string_view> found;
-  for (const Node* node = &graph.nodes[output]; node->op != Op::Input; node = &graph.nodes[node->inputs[0]])
+  for (const Node* node = &graph.nodes[output]; !node->is(op::input); node = &graph.nodes[node->inputs[0]])
     for (const Parameter& parameter : parameters_of(graph, *node))
       found.push_back(weights.tensors.at(parameter.name).bytes);
   return found;
@@ -49,16 +51,16 @@ std::vector<std::string_view> weights_behind(const Graph& graph, const Arrays& w
 
 TEST(Merged, HoldsACommonFrozenPrefixOnce) {
   const Merged merged = merged_of({model_of({1, 1, 1}), model_of({1, 2, 2}), model_of({1, 2, 3})});
-  EXPECT_EQ(count(merged, Op::Input), 1);
-  EXPECT_EQ(count(merged, Op::Convolution), 3);
-  EXPECT_EQ(count(merged, Op::Linear), 3);
+  EXPECT_EQ(count(merged, op::input), 1);
+  EXPECT_EQ(count(merged, op::convolution), 3);
+  EXPECT_EQ(count(merged, op::linear), 3);
   EXPECT_EQ(merged.weight_bytes(), 4 * (108 + 2 * 144 + 3 * 15));
 }
 
 TEST(Merged, KeepsEqualLayersApartOnDifferentInputs) {
-  EXPECT_EQ(count(merged_of({model_of({1, 5, 5}), model_of({2, 5, 5})}), Op::Convolution), 4);
-  EXPECT_EQ(count(merged_of({model_of({1, 1, 1}), model_of({1, 1, 1}, 9)}), Op::Convolution), 4);
-  EXPECT_EQ(count(merged_of({model_of({1, 1, 1}), model_of({1, 1, 1}, 8, 0.5F)}), Op::Convolution), 4);
+  EXPECT_EQ(count(merged_of({model_of({1, 5, 5}), model_of({2, 5, 5})}), op::convolution), 4);
+  EXPECT_EQ(count(merged_of({model_of({1, 1, 1}), model_of({1, 1, 1}, 9)}), op::convolution), 4);
+  EXPECT_EQ(count(merged_of({model_of({1, 1, 1}), model_of({1, 1, 1}, 8, 0.5F)}), op::convolution), 4);
 }
 
 TEST(Merged, GivesEveryModelItsOwnWeights) {

@@ -1,5 +1,7 @@
 // Lets the Python tests reach the zoo. Prints JSON.
 //   table                      every backbone's row
+//   operators                  every operator's name
+//   onnx GRAPH WEIGHTS OUT     a graph's text as an ONNX file
 //   convert FILE OUT           any file of tensors, as safetensors
 //   load BACKBONE FILE OUT     the backbone's tensors from a state dict
 //   fetch BACKBONE [FOLDER]    the path of its published weights
@@ -16,6 +18,8 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "network/hub/hub.h"
+#include "network/onnx_layers.h"
+#include "network/operators/operator.h"
 #include "network/state_dict.h"
 #include "network/tensors/array_formats.h"
 #include "study/fits/json.h"
@@ -37,6 +41,21 @@ json table() {
                       {"classifier", row.classifier}};
   }
   return rows;
+}
+
+json operator_names() {
+  json names;
+  for (const network::Operator* row : network::operators()) names.push_back(row->name);
+  return names;
+}
+
+json write_onnx(const network::Graph& graph, const fs::path& weights, const fs::path& path) {
+  network::onnx::Writer writer;
+  const network::Shape shape = graph.nodes[graph.outputs.at(0)].shape;
+  writer.output("output", network::onnx::add_layers(writer, graph, network::read_arrays(weights))[0],
+                {shape.channels, shape.height, shape.width});
+  writer.save(path, 1 << 30);
+  return path;
 }
 
 json classical(const fs::path& path) {
@@ -101,6 +120,8 @@ json fuzz(const fs::path& path, int rounds) {
 json answer(const std::vector<std::string>& words) {
   const std::string& command = words.at(0);
   if (command == "table") return table();
+  if (command == "operators") return operator_names();
+  if (command == "onnx") return write_onnx(network::parse_graph(words.at(1)), words.at(2), words.at(3));
   if (command == "classical") return classical(words.at(1));
   if (command == "fuzz") return fuzz(words.at(1), std::stoi(words.at(2)));
   if (command == "release")

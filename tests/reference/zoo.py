@@ -1,4 +1,4 @@
-"""Reaches backbones, weights and classical models through tests/zoo/probe.cpp."""
+"""Reaches backbones, weights and classical models through tests/network/probe.cpp."""
 
 import json
 from collections.abc import Mapping

@@ -16,7 +16,7 @@ namespace consilium::trainer {
 namespace {
 
 bool gives_logits(const network::Graph& graph, const Stage& stage) {
-  return graph.nodes[stage.output].op == network::Op::Linear &&
+  return graph.nodes[stage.output].is(network::op::linear) &&
          std::ranges::count(graph.outputs, stage.output) > 0;
 }
 

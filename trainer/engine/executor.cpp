@@ -19,8 +19,10 @@ Executor::Executor(network::Graph graph, const Weights& weights, const Device& d
     Unit unit{.stage = stage, .plain = {options.step}};
     if (has_weights(graph_, stage)) unit.convolution.emplace(graph_, stage, device, options.images);
     if (unit.convolution || stage.layer < 0) unit.epilogue.emplace(graph_, stage, parameters_, device);
+    if (runs_through_aten(graph_, stage)) unit.aten.emplace(graph_.nodes[stage.layer], device.type);
+    const bool has_parameters = stage.layer >= 0 && !parameters_.of(stage.layer).empty();
     const auto needs = [&](int value) { return value >= 0 && needs_gradient_[value]; };
-    needs_gradient_[stage.output] = unit.convolution || stage.norm >= options.first_live_norm ||
+    needs_gradient_[stage.output] = has_parameters || stage.norm >= options.first_live_norm ||
                                     needs(stage.residual) || std::ranges::any_of(stage.inputs, needs);
     units_.push_back(std::move(unit));
   }
@@ -38,6 +40,7 @@ at::Tensor Executor::forward(const std::vector<at::Tensor>& inputs) {
 
 at::Tensor Executor::forward(Unit& unit, const std::vector<at::Tensor>& values) {
   const Stage& stage = unit.stage;
+  if (unit.aten) return aten_forward(unit, values);
   if (!unit.epilogue) return plain_forward(graph_, stage, values, device_.type, &unit.plain);
   at::Tensor z = values[stage.inputs[0]];
   if (unit.convolution) {
@@ -73,7 +76,8 @@ void Executor::backward(Unit& unit, std::vector<Gradient>& gradients) {
     if (value >= 0 && needs_gradient_[value]) gradients[value].add(term);
   };
   if (!unit.epilogue) {
-    const auto terms = plain_backward(graph_, stage, gradient.total(), unit.plain);
+    const auto terms = unit.aten ? aten_backward(unit, gradient.total())
+                                 : plain_backward(graph_, stage, gradient.total(), unit.plain);
     for (size_t i = 0; i < terms.size(); ++i) pass_on(stage.inputs[i], terms[i]);
     unit.plain.winners.reset();
     return;
@@ -95,6 +99,24 @@ void Executor::backward(Unit& unit, std::vector<Gradient>& gradients) {
       unreduced_ - of_weight.storage_offset() >= bucket) {
     reduce_from(of_weight.storage_offset());
   }
+}
+
+at::Tensor Executor::aten_forward(Unit& unit, const std::vector<at::Tensor>& values) {
+  std::vector<AtenLayer::Operand> operands;
+  for (const int input : unit.stage.inputs) operands.push_back({values[input], needs_gradient_[input]});
+  for (const Parameters::Entry& entry : parameters_.of(unit.stage.layer))
+    operands.push_back({published(entry.value, entry.parameter), context_.step != nullptr});
+  return unit.aten->forward(operands);
+}
+
+std::vector<at::Tensor> Executor::aten_backward(Unit& unit, const at::Tensor& gradient) {
+  std::vector<at::Tensor> terms = unit.aten->backward(gradient);
+  const size_t inputs = unit.stage.inputs.size();
+  const std::vector<Parameters::Entry>& entries = parameters_.of(unit.stage.layer);
+  for (size_t i = 0; context_.step && i < entries.size(); ++i)
+    published(entries[i].gradient, entries[i].parameter).copy_(terms[inputs + i]);
+  terms.resize(inputs);
+  return terms;
 }
 
 void Executor::reduce_from(int64_t offset) {

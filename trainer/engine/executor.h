@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "trainer/engine/aten_layer.h"
 #include "trainer/engine/convolution.h"
 #include "trainer/engine/epilogue.h"
 #include "trainer/engine/plain_layers.h"
@@ -38,12 +39,16 @@ class Executor {
     Stage stage;
     std::optional<Convolution> convolution;
     std::optional<Epilogue> epilogue;
+    std::optional<AtenLayer> aten;
     at::Tensor operand, weight;
     PlainTraining plain;
   };
 
   at::Tensor forward(Unit& unit, const std::vector<at::Tensor>& values);
   void backward(Unit& unit, std::vector<Gradient>& gradients);
+  at::Tensor aten_forward(Unit& unit, const std::vector<at::Tensor>& values);
+  /// Returns the gradients of the inputs.
+  std::vector<at::Tensor> aten_backward(Unit& unit, const at::Tensor& gradient);
   void reduce_from(int64_t offset);
 
   network::Graph graph_;

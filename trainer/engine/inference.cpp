@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "trainer/engine/aten_layer.h"
 #include "trainer/engine/fused_convolution.h"
 #include "trainer/engine/launch.h"
 #include "trainer/engine/plain_layers.h"
@@ -17,7 +18,17 @@ struct Unit {
   Stage stage;
   std::optional<FusedConvolution> convolution;
   FixedAffine affine;
+  std::optional<AtenLayer> aten;
+  std::vector<at::Tensor> parameters;  ///< Of `aten`.
 };
+
+at::Tensor run_aten(const Unit& unit, const std::vector<at::Tensor>& values) {
+  std::vector<at::Tensor> operands;
+  operands.reserve(unit.stage.inputs.size() + unit.parameters.size());
+  for (const int input : unit.stage.inputs) operands.push_back(values[input]);
+  operands.insert(operands.end(), unit.parameters.begin(), unit.parameters.end());
+  return (*unit.aten)(operands);
+}
 
 at::Tensor with_images(const at::Tensor& like, int64_t images) {
   return at::empty({images, like.size(1), like.size(2), like.size(3)}, like.options());
@@ -34,7 +45,7 @@ at::Tensor batch_of(const at::Tensor& all, int64_t begin, int64_t size) {
 
 bool convolves(const network::Graph& graph) {
   return std::ranges::any_of(graph.nodes,
-                             [](const network::Node& node) { return node.op == network::Op::Convolution; });
+                             [](const network::Node& node) { return node.is(network::op::convolution); });
 }
 
 }  // namespace
@@ -57,6 +68,7 @@ struct Inference::State {
 
   at::Tensor run(const Unit& unit, const std::vector<at::Tensor>& values) const {
     const Stage& stage = unit.stage;
+    if (unit.aten) return run_aten(unit, values);
     if (stage.layer >= 0 && !unit.convolution) return plain_forward(graph, stage, values, type);
     const at::Tensor none, &x = values[stage.inputs[0]],
                            &residual = stage.residual < 0 ? none : values[stage.residual];
@@ -95,6 +107,14 @@ Inference::Inference(const network::Graph& graph, const Weights& weights, const 
     Unit unit{stage};
     if (has_weights(graph, stage)) {
       unit.convolution.emplace(graph, stage, weights, device, state_->batch, !brief);
+    } else if (runs_through_aten(graph, stage)) {
+      const network::Node& node = graph.nodes[stage.layer];
+      unit.aten.emplace(node, device.type);
+      for (const network::Parameter& parameter : network::parameters_of(graph, node)) {
+        const at::Tensor values = published(stored(weights, parameter, device.place), parameter);
+        unit.parameters.push_back(
+            values.to(unit.aten->working_type(), /*non_blocking=*/false, /*copy=*/true));
+      }
     } else if (stage.norm >= 0 || stage.gain != 1) {
       unit.affine = fixed_affine(graph, stage, weights, device);
     }

@@ -23,7 +23,7 @@ std::vector<at::Tensor> new_inputs(const network::Graph& graph, int64_t images, 
   std::vector<at::Tensor> inputs;
   for (const int input : input_nodes(graph)) {
     const bool grey = std::ranges::any_of(graph.nodes, [&](const network::Node& node) {
-      return node.op == network::Op::Colour && node.inputs[0] == input;
+      return node.is(network::op::colour) && node.inputs[0] == input;
     });
     inputs.push_back(
         new_map(images, graph.nodes[input].shape, grey ? device.floats() : device.options()).zero_());

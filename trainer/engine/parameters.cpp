@@ -38,6 +38,9 @@ Layout lay_out(const network::Graph& graph, const std::vector<Stage>& stages, in
       const auto parameters = network::parameters_of(graph, graph.nodes[stage.layer]);
       layout.add(stage.layer, parameters[0], keeps_float_weight(graph, stage) ? Small : Large);
       if (parameters.size() > 1) layout.add(stage.layer, parameters[1], Small);
+    } else if (runs_through_aten(graph, stage)) {
+      for (const auto& parameter : network::parameters_of(graph, graph.nodes[stage.layer]))
+        layout.add(stage.layer, parameter, Small);
     }
     if (stage.norm < 0) continue;
     const auto parameters = network::parameters_of(graph, graph.nodes[stage.norm]);

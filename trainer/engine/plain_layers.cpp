@@ -5,32 +5,79 @@
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/var_mean.h>
 
+#include <stdexcept>
+
 #include "base/random.h"
+#include "network/operators/operator.h"
 #include "trainer/engine/launch.h"
 
 namespace consilium::trainer {
 namespace {
 
+using Tensors = std::vector<at::Tensor>;
+
+struct Forward {
+  const network::Node& node;
+  const network::Shape& in;  ///< Of `x`, the first input.
+  const at::Tensor& x;
+  const Stage& stage;
+  const Tensors& values;
+  at::ScalarType type;
+  PlainTraining* training;
+};
+
+struct Backward {
+  const network::Node& node;
+  network::Shapes in;
+  const at::Tensor& gradient;
+  const PlainTraining& training;
+};
+
 at::Tensor channel_values(const std::array<float, 3>& values, const at::Tensor& beside) {
   return at::tensor(at::ArrayRef<float>(values)).to(beside.device());
 }
 
-at::Tensor concatenate(const network::Node& node, const Stage& stage, const std::vector<at::Tensor>& values) {
-  const at::Tensor& first = values[node.inputs[0]];
-  const network::Shape& shape = node.shape;
-  const std::array<int64_t, 4> sizes{first.size(0), shape.height, shape.width, shape.channels};
+at::Tensor colour(const Forward& pass) {
+  const at::Tensor centred = grey_for(pass.node, pass.x) - channel_values(pass.node.mean, pass.x);
+  return (centred / channel_values(pass.node.deviation, pass.x)).to(pass.type);
+}
+
+Tensors colour_gradient(const Backward& pass) {
+  TORCH_CHECK(!pass.node.standardise, "a standardised image has no gradient");
+  const at::Tensor deviation = channel_values(pass.node.deviation, pass.gradient);
+  return {(pass.gradient.to(at::kFloat) / deviation).sum(3, /*keepdim=*/true)};
+}
+
+at::Tensor concatenate(const Forward& pass) {
+  const Stage& stage = pass.stage;
+  const network::Shape& shape = pass.node.shape;
+  const std::array<int64_t, 4> sizes{pass.x.size(0), shape.height, shape.width, shape.channels};
   const int64_t room = stage.room;
   const at::Tensor buffer =
-      stage.extends ? first : new_map(sizes[0], {shape.height, shape.width, stage.room}, first.options());
+      stage.extends ? pass.x : new_map(sizes[0], {shape.height, shape.width, stage.room}, pass.x.options());
   const at::Tensor whole =
       buffer.as_strided(sizes, {room * shape.width * shape.height, room * shape.width, room, 1});
   int64_t offset = 0;
-  for (const int input : node.inputs) {
-    const at::Tensor& part = values[input];
+  for (const int input : pass.node.inputs) {
+    const at::Tensor& part = pass.values[input];
     if (offset > 0 || !stage.extends) convert(part, whole.narrow(3, offset, part.size(3)));
     offset += part.size(3);
   }
   return whole;
+}
+
+Tensors concatenate_gradient(const Backward& pass) {
+  std::vector<int64_t> widths;
+  widths.reserve(pass.in.size());
+  for (const network::Shape& part : pass.in) widths.push_back(part.channels);
+  return pass.gradient.split_with_sizes(widths, 3);
+}
+
+at::Tensor flatten(const Forward& pass) { return dense(pass.x, pass.type).view({pass.x.size(0), 1, 1, -1}); }
+
+Tensors flatten_gradient(const Backward& pass) {
+  const network::Shape& in = pass.in[0];
+  return {dense(pass.gradient, pass.gradient.scalar_type()).view({-1, in.height, in.width, in.channels})};
 }
 
 at::Tensor drop_out(const network::Node& node, const at::Tensor& x, const kernels::Step* step) {
@@ -43,18 +90,60 @@ at::Tensor drop_out(const network::Node& node, const at::Tensor& x, const kernel
   return y.view(x.sizes());
 }
 
-at::Tensor pool(const network::Node& node, const network::Shape& in, const at::Tensor& x,
-                PlainTraining* training) {
-  const at::Tensor y = new_map(x.size(0), node.shape, x.options());
-  const kernels::Sliding window = sliding(in, node.shape, node.kernel);
+at::Tensor dropout(const Forward& pass) {
+  return drop_out(pass.node, pass.x, pass.training ? pass.training->step : nullptr);
+}
+
+Tensors dropout_gradient(const Backward& pass) {
+  return {drop_out(pass.node, pass.gradient, pass.training.step)};
+}
+
+at::Tensor average_pool(const Forward& pass) {
+  const network::Node& node = pass.node;
+  at::Tensor y = new_map(pass.x.size(0), node.shape, pass.x.options());
   KernelLaunch on(y);
-  if (node.op == network::Op::AveragePool) {
-    on.map(kernels::AveragePool{on(x), on(y), window, node.count_padding});
-  } else {
-    if (training) training->winners = at::empty(y.sizes(), y.options());
-    on.map(kernels::MaxPool{on(x), on(y), training ? on(training->winners) : kernels::Matrix{}, window});
-  }
+  on.map(
+      kernels::AveragePool{on(pass.x), on(y), sliding(pass.in, node.shape, node.kernel), node.count_padding});
   return y;
+}
+
+at::Tensor max_pool(const Forward& pass) {
+  const network::Node& node = pass.node;
+  at::Tensor y = new_map(pass.x.size(0), node.shape, pass.x.options()), winners;
+  if (pass.training) pass.training->winners = winners = at::empty(y.sizes(), y.options());
+  KernelLaunch on(y);
+  on.map(kernels::MaxPool{on(pass.x), on(y), on(winners), sliding(pass.in, node.shape, node.kernel)});
+  return y;
+}
+
+Tensors pool_gradient(const Backward& pass) {
+  const network::Node& node = pass.node;
+  const at::Tensor result = new_map(pass.gradient.size(0), pass.in[0], pass.gradient.options());
+  KernelLaunch on(result);
+  on.map(kernels::PoolGradient{on(pass.gradient), on(result), on(pass.training.winners),
+                               sliding(pass.in[0], node.shape, node.kernel), node.count_padding});
+  return {result};
+}
+
+struct PlainKernel {
+  const network::Operator* op;
+  at::Tensor (*forward)(const Forward&);
+  Tensors (*backward)(const Backward&);
+};
+
+constexpr std::array<PlainKernel, 6> plain_kernels{{
+    {&network::op::average_pool, average_pool, pool_gradient},
+    {&network::op::colour, colour, colour_gradient},
+    {&network::op::concatenate, concatenate, concatenate_gradient},
+    {&network::op::dropout, dropout, dropout_gradient},
+    {&network::op::flatten, flatten, flatten_gradient},
+    {&network::op::max_pool, max_pool, pool_gradient},
+}};
+
+const PlainKernel& kernel_for(const network::Node& node) {
+  for (const PlainKernel& kernel : plain_kernels)
+    if (kernel.op == node.op) return kernel;
+  throw std::logic_error("the operator '" + std::string(node.op->name) + "' has no kernel and no ATen form");
 }
 
 }  // namespace
@@ -78,48 +167,15 @@ at::Tensor plain_forward(const network::Graph& graph, const Stage& stage,
                          const std::vector<at::Tensor>& values, at::ScalarType type,
                          PlainTraining* training) {
   const network::Node& node = graph.nodes[stage.layer];
-  const at::Tensor& x = values[node.inputs[0]];
-  switch (node.op) {
-    case network::Op::Colour:
-      return ((grey_for(node, x) - channel_values(node.mean, x)) / channel_values(node.deviation, x))
-          .to(type);
-    case network::Op::Concatenate:
-      return concatenate(node, stage, values);
-    case network::Op::Flatten:
-      return dense(x, type).view({x.size(0), 1, 1, -1});
-    case network::Op::Dropout:
-      return drop_out(node, x, training ? training->step : nullptr);
-    default:
-      return pool(node, graph.nodes[node.inputs[0]].shape, x, training);
-  }
+  const int input = node.inputs[0];
+  return kernel_for(node).forward(
+      {node, graph.nodes[input].shape, values[input], stage, values, type, training});
 }
 
 std::vector<at::Tensor> plain_backward(const network::Graph& graph, const Stage& stage,
                                        const at::Tensor& gradient, const PlainTraining& training) {
   const network::Node& node = graph.nodes[stage.layer];
-  const network::Shape& in = graph.nodes[node.inputs[0]].shape;
-  switch (node.op) {
-    case network::Op::Colour:
-      TORCH_CHECK(!node.standardise, "a standardised image has no gradient");
-      return {(gradient.to(at::kFloat) / channel_values(node.deviation, gradient)).sum(3, /*keepdim=*/true)};
-    case network::Op::Concatenate: {
-      std::vector<int64_t> widths;
-      widths.reserve(node.inputs.size());
-      for (const int input : node.inputs) widths.push_back(graph.nodes[input].shape.channels);
-      return gradient.split_with_sizes(widths, 3);
-    }
-    case network::Op::Flatten:
-      return {dense(gradient, gradient.scalar_type()).view({-1, in.height, in.width, in.channels})};
-    case network::Op::Dropout:
-      return {drop_out(node, gradient, training.step)};
-    default: {
-      const at::Tensor result = new_map(gradient.size(0), in, gradient.options());
-      KernelLaunch on(result);
-      on.map(kernels::PoolGradient{on(gradient), on(result), on(training.winners),
-                                   sliding(in, node.shape, node.kernel), node.count_padding});
-      return {result};
-    }
-  }
+  return kernel_for(node).backward({node, network::input_shapes(graph, node), gradient, training});
 }
 
 }  // namespace consilium::trainer

@@ -6,7 +6,7 @@
 #include "trainer/engine/stages.h"
 #include "trainer/kernels/windows.h"
 
-/// Layers without parameters, on tensors of [images, height, width, channels].
+/// Layers without parameters that have kernels here, on tensors of [images, height, width, channels].
 namespace consilium::trainer {
 
 kernels::Sliding sliding(const network::Shape& in, const network::Shape& out, const network::Kernel& kernel);
@@ -22,7 +22,7 @@ struct PlainTraining {
   at::Tensor winners;                   ///< A max pool's choices, from one pass to the other.
 };
 
-/// `values` has a place for each node.
+/// `values` has a place for each node. An operator without a kernel is a std::logic_error.
 at::Tensor plain_forward(const network::Graph& graph, const Stage& stage,
                          const std::vector<at::Tensor>& values, at::ScalarType type,
                          PlainTraining* training = nullptr);

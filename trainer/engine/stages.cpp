@@ -2,8 +2,14 @@
 
 #include <algorithm>
 
+#include "network/operators/operator.h"
+
 namespace consilium::trainer {
 namespace {
+
+namespace op = network::op;
+
+bool is_product(const network::Node& node) { return node.is(op::convolution) || node.is(op::linear); }
 
 class Fuser {
  public:
@@ -18,7 +24,7 @@ class Fuser {
   std::vector<Stage> stages() {
     std::vector<Stage> stages;
     for (size_t node = 0; node < graph_.nodes.size(); ++node) {
-      if (!taken_[node] && graph_.nodes[node].op != network::Op::Input) stages.push_back(stage_from(node));
+      if (!taken_[node] && !graph_.nodes[node].is(op::input)) stages.push_back(stage_from(node));
     }
     // A stage runs at its last node's place, where its residual is sure to exist.
     std::ranges::sort(stages, {}, &Stage::output);
@@ -26,10 +32,10 @@ class Fuser {
   }
 
  private:
-  /// The node of kind `op` that alone reads `value`, or -1.
-  int sole_reader(int value, network::Op op) const {
+  /// The node of that kind that alone reads `value`, or -1.
+  int sole_reader(int value, const network::Operator& kind) const {
     const int reader = readers_[value].size() == 1 ? readers_[value][0] : -1;
-    return reader >= 0 && !taken_[reader] && graph_.nodes[reader].op == op ? reader : -1;
+    return reader >= 0 && !taken_[reader] && graph_.nodes[reader].is(kind) ? reader : -1;
   }
 
   int take(Stage& stage, int node) {
@@ -40,45 +46,35 @@ class Fuser {
   Stage stage_from(int first) {
     const network::Node& node = graph_.nodes[first];
     Stage stage{.inputs = node.inputs, .output = first};
-    switch (node.op) {
-      case network::Op::Colour:
-        if (const int next = sole_reader(first, network::Op::Convolution); next >= 0 && !keep_colour_) {
-          stage.colour = first;
-          start_with_weights(stage, take(stage, next));
-        } else {
-          stage.layer = first;
-        }
-        break;
-      case network::Op::Convolution:
-      case network::Op::Linear:
-        start_with_weights(stage, first);
-        break;
-      case network::Op::BatchNorm:
-        stage.norm = first;
-        take_add_and_relu(stage);
-        break;
-      case network::Op::Add:
-        stage = {.inputs = {node.inputs[0]}, .gain = node.scale, .residual = node.inputs[1], .output = first};
-        take_add_and_relu(stage);
-        break;
-      case network::Op::Relu:
-        stage.relu = true;
-        break;
-      default:
-        stage.layer = first;
+    const int next = sole_reader(first, op::convolution);
+    if (node.is(op::colour) && next >= 0 && !keep_colour_) {
+      stage.colour = first;
+      start_with_weights(stage, take(stage, next));
+    } else if (is_product(node)) {
+      start_with_weights(stage, first);
+    } else if (node.is(op::batch_norm)) {
+      stage.norm = first;
+      take_add_and_relu(stage);
+    } else if (node.is(op::add)) {
+      stage = {.inputs = {node.inputs[0]}, .gain = node.scale, .residual = node.inputs[1], .output = first};
+      take_add_and_relu(stage);
+    } else if (node.is(op::relu)) {
+      stage.relu = true;
+    } else {
+      stage.layer = first;
     }
     return stage;
   }
 
   void start_with_weights(Stage& stage, int layer) {
     stage.layer = layer;
-    const int norm = sole_reader(layer, network::Op::BatchNorm);
+    const int norm = sole_reader(layer, op::batch_norm);
     if (norm >= 0 && !graph_.nodes[layer].bias) stage.norm = take(stage, norm);
     take_add_and_relu(stage);
   }
 
   void take_add_and_relu(Stage& stage) {
-    if (const int add = sole_reader(stage.output, network::Op::Add); add >= 0 && stage.residual < 0) {
+    if (const int add = sole_reader(stage.output, op::add); add >= 0 && stage.residual < 0) {
       const network::Node& node = graph_.nodes[add];
       const bool is_first = node.inputs[0] == stage.output;
       if (!is_first && node.scale != 1) return;
@@ -86,7 +82,7 @@ class Fuser {
       stage.residual = node.inputs[is_first ? 1 : 0];
       take(stage, add);
     }
-    if (const int relu = sole_reader(stage.output, network::Op::Relu); relu >= 0) {
+    if (const int relu = sole_reader(stage.output, op::relu); relu >= 0) {
       stage.relu = true;
       take(stage, relu);
     }
@@ -103,9 +99,9 @@ void plan_concatenations(const network::Graph& graph, std::vector<Stage>& stages
   std::vector<int> room(graph.nodes.size());
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
     const network::Node& node = graph.nodes[stage->output];
-    if (node.op != network::Op::Concatenate) continue;
+    if (!node.is(op::concatenate)) continue;
     stage->room = std::max(room[stage->output], node.shape.channels);
-    stage->extends = graph.nodes[node.inputs[0]].op == network::Op::Concatenate && room[node.inputs[0]] == 0;
+    stage->extends = graph.nodes[node.inputs[0]].is(op::concatenate) && room[node.inputs[0]] == 0;
     if (stage->extends) room[node.inputs[0]] = stage->room;
   }
 }
@@ -135,14 +131,17 @@ std::vector<Stage> fuse(const network::Graph& graph, bool keep_colour) {
 std::vector<int> input_nodes(const network::Graph& graph) {
   std::vector<int> inputs;
   for (size_t node = 0; node < graph.nodes.size(); ++node) {
-    if (graph.nodes[node].op == network::Op::Input) inputs.push_back(node);
+    if (graph.nodes[node].is(op::input)) inputs.push_back(node);
   }
   return inputs;
 }
 
 bool has_weights(const network::Graph& graph, const Stage& stage) {
-  return stage.layer >= 0 && (graph.nodes[stage.layer].op == network::Op::Convolution ||
-                              graph.nodes[stage.layer].op == network::Op::Linear);
+  return stage.layer >= 0 && is_product(graph.nodes[stage.layer]);
+}
+
+bool runs_through_aten(const network::Graph& graph, const Stage& stage) {
+  return stage.layer >= 0 && graph.nodes[stage.layer].op->aten != nullptr;
 }
 
 }  // namespace consilium::trainer

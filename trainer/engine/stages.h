@@ -33,4 +33,7 @@ std::vector<int> input_nodes(const network::Graph& graph);
 /// Whether the stage's layer is a Convolution or a Linear.
 bool has_weights(const network::Graph& graph, const Stage& stage);
 
+/// Whether the stage is one node whose operator has no kernel here.
+bool runs_through_aten(const network::Graph& graph, const Stage& stage);
+
 }  // namespace consilium::trainer

@@ -3,9 +3,8 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
-#include <cmath>
-
 #include "base/error.h"
+#include "network/operators/operator.h"
 #include "trainer/engine/launch.h"
 
 namespace consilium::trainer {
@@ -15,21 +14,6 @@ const std::map<network::Element, at::ScalarType> floating = {{network::Element::
                                                              {network::Element::Float16, at::kHalf},
                                                              {network::Element::BFloat16, at::kBFloat16},
                                                              {network::Element::Float64, at::kDouble}};
-
-struct Range {
-  float centre = 0, bound = 0;
-};
-
-/// For the node's parameters, in their order.
-std::vector<Range> first_ranges(const network::Node& node, const network::Parameter& weight,
-                                bool ends_branch) {
-  // A residual branch that starts small keeps a deep network's values in range, and trains sooner.
-  if (node.op == network::Op::BatchNorm) return {{ends_branch ? 0.25F : 1}, {0}, {0}, {1}};
-  const auto inputs =
-      static_cast<float>(c10::multiply_integers(weight.shape.begin() + 1, weight.shape.end()));
-  if (node.op == network::Op::Convolution) return {{0, std::sqrt((node.groups > 1 ? 3 : 6) / inputs)}, {0}};
-  return {2, {0, 1 / std::sqrt(inputs)}};
-}
 
 }  // namespace
 
@@ -60,18 +44,21 @@ network::Arrays to_arrays(const Weights& weights) {
 Weights random_weights(const network::Graph& graph, Key key, at::Device place) {
   std::vector<bool> ends_branch(graph.nodes.size());
   for (const network::Node& node : graph.nodes) {
-    if (node.op == network::Op::Add) ends_branch[node.inputs[0]] = true;
+    if (node.is(network::op::add)) ends_branch[node.inputs[0]] = true;
   }
   Weights weights;
   for (size_t n = 0; n < graph.nodes.size(); ++n) {
-    const auto parameters = network::parameters_of(graph, graph.nodes[n]);
+    const network::Node& node = graph.nodes[n];
+    const auto parameters = network::parameters_of(graph, node);
+    network::ParameterSpecs specs = node.op->parameters(node, network::input_shapes(graph, node));
+    // A residual branch that starts small keeps a deep network's values in range, and trains sooner.
+    if (ends_branch[n] && node.is(network::op::batch_norm)) specs[0].centre = 0.25F;
     for (size_t i = 0; i < parameters.size(); ++i) {
-      const Range range = first_ranges(graph.nodes[n], parameters[0], ends_branch[n])[i];
       const at::Tensor values =
           at::empty(stored_shape(parameters[i]), at::TensorOptions(at::kFloat).device(place));
       const at::Tensor rows = values.dim() > 1 ? values.flatten(1) : values;
       KernelLaunch on(rows);
-      on.map(kernels::RandomFill{on(rows), key.with(parameters[i].name), range.centre, range.bound});
+      on.map(kernels::RandomFill{on(rows), key.with(parameters[i].name), specs[i].centre, specs[i].bound});
       weights[parameters[i].name] = published(values, parameters[i]);
     }
   }

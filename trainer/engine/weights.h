@@ -18,8 +18,8 @@ using Weights = std::map<std::string, at::Tensor>;
 Weights to_weights(const network::Arrays& arrays, const std::string& prefix = "");
 network::Arrays to_arrays(const Weights& weights);
 
-/// First values for training from scratch, drawn by parameter name: He's for convolutions and PyTorch's
-/// default for Linear layers. The same on every device.
+/// First values for training from scratch, drawn by parameter name within the operator's bounds. The same
+/// on every device.
 Weights random_weights(const network::Graph& graph, Key key, at::Device place);
 
 /// The parameter in the engine's layout, where a convolution's or a Linear's weight is [out, height, width,

@@ -1,0 +1,31 @@
+#include "network/onnx_layers.h"
+
+#include <algorithm>
+#include <format>
+
+#include "network/operators/operator.h"
+
+namespace consilium::network::onnx {
+
+std::vector<std::string> add_layers(Writer& writer, const Graph& graph, const Arrays& weights) {
+  const bool one_input = std::ranges::count(graph.nodes, &op::input, &Node::op) == 1;
+  std::vector<std::string> values;
+  for (const Node& node : graph.nodes) {
+    if (node.is(op::input)) {
+      values.push_back(one_input ? "image" : std::format("image_{}x{}", node.shape.height, node.shape.width));
+      writer.input(values.back(), {node.shape.channels, node.shape.height, node.shape.width});
+      continue;
+    }
+    OnnxValues arguments;
+    for (const int input : node.inputs) arguments.push_back(values[input]);
+    for (const Parameter& parameter : parameters_of(graph, node))
+      arguments.push_back(writer.constant(weights.tensors.at(parameter.name)));
+    values.push_back(node.op->onnx(writer, node, arguments));
+  }
+  std::vector<std::string> outputs;
+  outputs.reserve(graph.outputs.size());
+  for (const int output : graph.outputs) outputs.push_back(values[output]);
+  return outputs;
+}
+
+}  // namespace consilium::network::onnx

@@ -1,0 +1,1 @@
+consilium_library(operators PUBLIC consilium_onnx)
