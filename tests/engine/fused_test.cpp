@@ -43,6 +43,7 @@ at::Tensor plain(const network::Node& node, const std::vector<at::Tensor>& in, W
   if (node.is(op::flatten)) return in[0].permute({0, 2, 3, 1}).flatten(1);
   if (node.is(op::linear)) return at::linear(in[0], weight("weight"), weight("bias"));
   if (node.is(gate)) return in[0] * at::conv2d(in[1], weight("weight"), weight("bias")).sigmoid();
+  if (node.is(op::gelu)) return in[0] * 0.5 * (1 + (in[0] / std::sqrt(2.0)).erf());
   throw std::logic_error("no reference for " + std::string(node.op->name));
 }
 
