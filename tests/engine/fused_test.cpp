@@ -44,6 +44,11 @@ at::Tensor plain(const network::Node& node, const std::vector<at::Tensor>& in, W
   if (node.is(op::linear)) return at::linear(in[0], weight("weight"), weight("bias"));
   if (node.is(gate)) return in[0] * at::conv2d(in[1], weight("weight"), weight("bias")).sigmoid();
   if (node.is(op::gelu)) return in[0] * 0.5 * (1 + (in[0] / std::sqrt(2.0)).erf());
+  if (node.is(op::layer_norm)) {
+    const auto [variance, mean] = at::var_mean(in[0], 1, /*unbiased=*/false, /*keepdim=*/true);
+    const at::Tensor normal = ((in[0] - mean) / (variance + node.epsilon).sqrt()).transpose(1, -1);
+    return (normal * weight("weight") + weight("bias")).transpose(1, -1);
+  }
   throw std::logic_error("no reference for " + std::string(node.op->name));
 }
 

@@ -60,14 +60,14 @@ network::Graph aten_layers(int channels, int height, int width) {
   int x = b.colour(b.input({height, width, 1}), {0.5F, 0.4F, 0.3F}, {0.2F, 0.25F, 0.3F});
   x = b.layer({&op::gelu, "stem", {b.convolution("stem", x, channels, network::square(3, 2, 1))}});
   const int wide =
-      b.layer({&op::relu, "norm", {b.convolution("wide", x, channels, network::square(3, 1, 1))}});
+      b.layer({&op::layer_norm, "norm", {b.convolution("wide", x, channels, network::square(3, 1, 1))}});
   // The first of two concatenations is a slice of the second one's memory, and so is its gradient.
   const int part = b.concatenate("part", {x, wide});
   const int gated = b.layer({&gate, "gate", {part, b.average_pool("squeeze", wide, b.whole(wide))}});
   x = b.concatenate("whole", {part, gated});
   x = b.add("sum", b.batch_norm("bn", x), b.layer({&op::gelu, "skip", {x}}));
   x = b.linear("hidden", b.flatten("flatten", b.average_pool("pool", x, network::square(3, 2))), channels);
-  x = b.layer({.op = &op::relu, .name = "hidden.norm", .inputs = {x}, .epsilon = 0.01F});
+  x = b.layer({.op = &op::layer_norm, .name = "hidden.norm", .inputs = {x}, .epsilon = 0.01F});
   return b.finish({b.linear("logits", x, 3)});
 }
 
