@@ -1,0 +1,151 @@
+"""Every operator of the table, in one network, against PyTorch and ONNX Runtime."""
+
+import engine
+import onnxruntime
+import pytest
+import torch
+import torch.nn.functional as F
+import zoo
+from engine import error
+from safetensors.torch import save_file
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+class Network:
+    """Computes in float64, and writes the graph's text on the way."""
+
+    def __init__(self):
+        self.weights, self.random = {}, torch.Generator().manual_seed(0)
+
+    def __call__(self, grey, training=False):
+        """`grey` is [images, height, width, 1]."""
+        self.lines, self.values, self.training = [], [], training
+        x = self.node("input", "", [], grey.double().permute(0, 3, 1, 2))
+        mean, deviation = torch.tensor([[0.5, 0.25, 0.375], [0.25, 0.5, 0.75]]).view(2, 3, 1, 1)
+        x = self.node("colour", "", [x], (x - mean) / deviation, 0, 0.5, 0.25, 0.25, 0.5, 0.375, 0.75)
+        x = self.batch_norm("stem.norm", self.convolution("stem", x, 8, stride=2))
+        x = self.node("relu", "stem.act", [x], x.relu())
+        x = self.node("max_pool", "pool", [x], F.max_pool2d(x, 3, 1, 1), 3, 3, 1, 1, 1, 1, 1)
+        y = self.convolution("block", x, 8, groups=4)
+        y = self.layer_norm("block.norm", y)
+        y = self.node("gelu", "block.act", [y], F.gelu(y))
+        y = self.node("add", "sum", [y, x], y * 0.5 + x, 0.5)
+        x = self.node("concatenate", "both", [x, y], torch.cat([x, y], 1))
+        pooled = F.avg_pool2d(x, 3, 2, 1, count_include_pad=False)
+        x = self.node("average_pool", "mean", [x], pooled, 3, 3, 2, 1, 1, 1, 1, 0)
+        x = self.node("flatten", "flat", [x], x.permute(0, 2, 3, 1).reshape(len(x), -1, 1, 1))
+        x = self.linear("hidden", self.node("dropout", "drop", [x], x.clone(), 0), 7)
+        x = self.layer_norm("hidden.norm", x)
+        return self.linear("logits", x, 3).flatten(1)
+
+    @property
+    def text(self):
+        return "\n".join([f"1 {len(self.lines) - 1} ", *self.lines])
+
+    def node(self, operator, name, inputs, output, *settings):
+        places = [next(i for i, value in enumerate(self.values) if value is x) for x in inputs]
+        _, channels, height, width = output.shape
+        words = operator, len(name), name, len(places), *places, height, width, channels, *settings
+        self.lines.append("".join(f"{word} " for word in words))
+        self.values.append(output)
+        return output
+
+    def weight(self, name, *shape, centre=0.0):
+        if name not in self.weights:
+            values = centre + (torch.rand(shape, generator=self.random) - 0.5) * 0.6
+            self.weights[name] = values.double().requires_grad_("running" not in name)
+        return self.weights[name]
+
+    def affine(self, name, x):
+        return self.weight(f"{name}.weight", x.shape[1], centre=1), self.weight(f"{name}.bias", x.shape[1])
+
+    def convolution(self, name, x, channels, stride=1, groups=1):
+        weight = self.weight(f"{name}.weight", channels, x.shape[1] // groups, 3, 3)
+        y = F.conv2d(x, weight, None, stride, 1, 1, groups)
+        return self.node("convolution", name, [x], y, 3, 3, stride, 1, 1, 1, 1, groups, 0)
+
+    def batch_norm(self, name, x):
+        mean = self.weight(f"{name}.running_mean", x.shape[1])
+        variance = self.weight(f"{name}.running_var", x.shape[1], centre=1)
+        y = F.batch_norm(x, mean, variance, *self.affine(name, x), self.training, 0.25, 0.01)
+        return self.node("batch_norm", name, [x], y, 0.01, 0.25)
+
+    def layer_norm(self, name, x):
+        y = F.layer_norm(x.movedim(1, -1), x.shape[1:2], *self.affine(name, x), 0.02).movedim(-1, 1)
+        return self.node("layer_norm", name, [x], y, 0.02)
+
+    def linear(self, name, x, width):
+        weight, bias = self.weight(f"{name}.weight", width, x.shape[1]), self.weight(f"{name}.bias", width)
+        return self.node("linear", name, [x], F.linear(x.flatten(1), weight, bias)[..., None, None], 1)
+
+
+@pytest.fixture
+def grey():
+    return torch.rand(13, 13, 18, 1, generator=torch.Generator().manual_seed(1))
+
+
+@pytest.fixture
+def network(grey):
+    made = Network()
+    made(grey)
+    return made
+
+
+def test_the_network_has_every_operator(network):
+    assert {line.split()[0] for line in network.lines} == set(zoo.ask("operators"))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_outputs_and_input_gradients(tmp_path, network, grey, device):
+    logits = network(grey.requires_grad_())[:, None, None]
+    gradient = torch.randn(logits.shape, generator=network.random)
+    logits.backward(gradient)
+    inputs = {"grey": grey, "gradient": gradient}
+    ours = engine.probe(tmp_path, "features", network.weights, inputs, graph=network.text, device=device)
+    assert error(ours["inference"], logits) < 1e-5
+    assert error(ours["features"], logits) < 1e-5
+    assert error(ours["input_gradient"], grey.grad) < 1e-5
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_updates(tmp_path, network, grey, ranks, device):
+    # The batch of one image leaves the second replica an empty share.
+    images, labels = [5, 1, 4, 3], torch.arange(13) % 3
+    recipe = {"batch": 5, "optimizer": "sgd", "lr": 0.01}
+    settings = {"graph": network.text, "recipe": recipe, "images": images, "class_weights": [1, 1, 1]}
+    inputs = {"grey": grey, "labels": labels}
+    ours = engine.probe(tmp_path, "train", network.weights, inputs, ranks, device=device, **settings)
+    start = {name: values.detach().clone() for name, values in network.weights.items()}
+    optimiser = torch.optim.SGD(network.weights.values(), lr=0.01, momentum=0.9)
+    for batch, wanted in zip(grey.split(images), labels.split(images), strict=True):
+        optimiser.zero_grad()
+        F.cross_entropy(network(batch, training=True), wanted).backward()
+        optimiser.step()
+    for name, values in network.weights.items():
+        assert error(ours[name] - start[name], values - start[name]) < 1e-3, name
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("layer", ["pool", "block.act"])
+def test_grad_cam(tmp_path, network, grey, layer, device):
+    labels = torch.arange(13) % 3
+    logits = network(grey)
+    maps = next(x for x, line in zip(network.values, network.lines, strict=True) if f" {layer} " in line)
+    (gradient,) = torch.autograd.grad(logits.gather(1, labels[:, None]).sum(), maps)
+    expected = (gradient.mean((2, 3), keepdim=True) * maps).sum(1).relu()
+    settings = {"graph": network.text, "layer": layer, "device": device}
+    ours = engine.probe(tmp_path, "grad_cam", network.weights, {"grey": grey, "labels": labels}, **settings)
+    assert error(ours["maps"], expected) < 1e-4
+
+
+def test_onnx_runtime(tmp_path, network, grey):
+    save_file(
+        {name: values.detach().float() for name, values in network.weights.items()}, tmp_path / "weights"
+    )
+    session = onnxruntime.InferenceSession(
+        zoo.ask("onnx", network.text, tmp_path / "weights", tmp_path / "model")
+    )
+    (ours,) = session.run(None, {"image": grey.permute(0, 3, 1, 2).numpy()})
+    assert error(torch.from_numpy(ours).flatten(1), network(grey)) < 1e-5
