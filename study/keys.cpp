@@ -58,6 +58,7 @@ Keys network_keys(Member& member) {
       {"head.pool", &member.head.pool, one_of({"average", "max", "flatten"})},
       {"head.batch_norm", &member.head.batch_norm},
       {"head.hidden", &member.head.hidden, {1, 65'536}},
+      {"head.activation", &member.head.activation, one_of({"relu", "gelu"})},
       {"head.dropout", &member.head.dropout, {0, 0.99}},
       {"phases", &member.phase_tables},
       {"snapshots", &member.snapshots, {0, 1000}},

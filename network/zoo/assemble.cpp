@@ -16,6 +16,7 @@ void require_one_of(const char* what, const std::string& name, const std::vector
 void check(const NetworkSpec& spec) {
   const HeadSpec& head = spec.head;
   require_one_of("pool", head.pool, {"average", "max", "flatten"});
+  require_one_of("activation", head.activation, {"relu", "gelu"});
   require_one_of("fusion", spec.fusion, {"concatenate", "sum"});
   if (spec.trunks.empty()) throw InputError("a network needs a backbone or another member to build on");
   for (const TrunkSpec& trunk : spec.trunks)
@@ -132,7 +133,7 @@ Graph build_head(const NetworkSpec& spec, const std::vector<Trunk>& trunks) {
   for (size_t i = 0; i < head.hidden.size(); ++i) {
     const std::string name = "head.hidden." + std::to_string(i);
     x = net.linear(name, drop(i, x), head.hidden[i]);
-    x = net.layer({&op::relu, name + ".act", {x}});
+    x = net.layer({&find_operator(head.activation), name + ".act", {x}});
   }
   return net.finish({net.linear(classifier_name(spec), drop(head.hidden.size(), x), spec.classes)});
 }

@@ -17,10 +17,11 @@ struct TrunkSpec {
 };
 
 struct HeadSpec {
-  std::string pool = "average";  ///< Or "max", "flatten".
-  bool batch_norm = false;       ///< After pooling.
-  std::vector<int> hidden;       ///< Widths. A ReLU follows each.
-  std::vector<float> dropout;    ///< Before each Linear: no rate, one for all, or one for each.
+  std::string pool = "average";     ///< Or "max", "flatten".
+  bool batch_norm = false;          ///< After pooling.
+  std::vector<int> hidden;          ///< Widths.
+  std::string activation = "relu";  ///< Or "gelu". It follows each hidden layer.
+  std::vector<float> dropout;       ///< Before each Linear: no rate, one for all, or one for each.
 };
 
 struct NetworkSpec {

@@ -139,6 +139,13 @@ TEST(Assemble, AMemberGivesWhatItsClassifierSaw) {
   EXPECT_THAT([&] { assemble(spec); }, is_refused("[224, 224]"));
 }
 
+TEST(Assemble, TheActivationFollowsEachHiddenLayer) {
+  const Graph head = lone("resnet18", "", {.hidden = {8, 4}, .activation = "gelu"}).head;
+  EXPECT_EQ(std::ranges::count(head.nodes, &op::gelu, &Node::op), 2);
+  EXPECT_EQ(std::ranges::count(head.nodes, &op::relu, &Node::op), 0);
+  EXPECT_THAT([] { lone("resnet18", "", {.activation = "flatten"}); }, is_refused("activation"));
+}
+
 TEST(Assemble, DropoutStandsBeforeEachLinear) {
   const auto rates = [](const std::vector<float>& dropout) {
     const Graph head = lone("resnet18", "", {.hidden = {8, 4}, .dropout = dropout}).head;
