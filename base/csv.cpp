@@ -30,14 +30,23 @@ std::string join_row(const std::vector<std::string>& cells, std::string (*quote)
 }  // namespace
 
 CsvReader::CsvReader(const fs::path& path, const std::function<bool(Row)>& is_header)
-    : path_(path), file_(path), text_(file_.bytes()) {
+    : path_(path), file_(std::in_place, path), text_(file_->bytes()) {
+  find_header(is_header);
+}
+
+CsvReader::CsvReader(fs::path name, std::string_view text, const std::function<bool(Row)>& is_header)
+    : path_(std::move(name)), text_(text) {
+  find_header(is_header);
+}
+
+void CsvReader::find_header(const std::function<bool(Row)>& is_header) {
   if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
   if (text_.substr(0, 1024).find('\0') != std::string_view::npos)
-    throw InputError(path.string() + " is UTF-16 or a workbook, not plain text; save it as 'CSV UTF-8'");
+    throw InputError(path_.string() + " is UTF-16 or a workbook, not plain text; save it as 'CSV UTF-8'");
   const size_t width = choose_separator();
   const auto is_wide = [&](Row row) { return filled_width(row) >= width; };
   if (!(is_header && seek_row(is_header)) && !seek_row(is_wide))
-    throw InputError(path.string() + " holds no table");
+    throw InputError(path_.string() + " holds no table");
   header_.assign(cells_.begin(), cells_.end());
 }
 

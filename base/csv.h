@@ -26,6 +26,8 @@ class CsvReader {
   /// The header is the first of the leading rows that `is_header` accepts. Failing that, it is the first
   /// one that is as wide as the table.
   explicit CsvReader(const fs::path& path, const std::function<bool(Row)>& is_header = {});
+  /// The same for a table in memory, which must outlive the reader. Messages call it `name`.
+  CsvReader(fs::path name, std::string_view text, const std::function<bool(Row)>& is_header);
 
   const std::vector<std::string>& header() const { return header_; }
   /// For a file without a header: next() starts at the row that was taken for one.
@@ -59,6 +61,7 @@ class CsvReader {
     size_t width = 1;
   };
 
+  void find_header(const std::function<bool(Row)>& is_header);
   bool read_record();
   bool read_filled_record();
   void skip_blanks();
@@ -69,7 +72,7 @@ class CsvReader {
   bool seek_row(const std::function<bool(Row)>& wanted);
 
   fs::path path_;
-  MappedFile file_;
+  std::optional<MappedFile> file_;
   std::string_view text_;
   char separator_ = ',';
   Place at_, row_start_;

@@ -1,10 +1,12 @@
-find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(Boost 1.76 REQUIRED CONFIG)
 find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc imgcodecs)
 find_package(HighFive 3 REQUIRED)
 find_package(DCMTK 3.6.9 REQUIRED CONFIG)
 find_package(ICU 65 REQUIRED COMPONENTS uc)
+find_package(pugixml 1.11 REQUIRED CONFIG)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET GLOBAL libdeflate libopenjp2)
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive>=3.4)
 
 foreach(folder text images copies store splits files labels ingest audit)
   add_subdirectory(${folder})

@@ -28,6 +28,7 @@ requirements:
     - highfive 3.3.*
     - icu 78.*
     - inja 3.5.*
+    - libarchive 3.8.* lgpl*
     - libboost-devel 1.91.*
     - libcurl 8.*
     - libdeflate 1.*
@@ -38,6 +39,7 @@ requirements:
     - openjpeg 2.5.*
     - openmpi 5.0.*
     - openssl 3.*
+    - pugixml 1.15.*
     - toml11 4.4.*
     - xxhash 0.8.*
     - zlib

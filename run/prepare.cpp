@@ -4,6 +4,7 @@
 #include <set>
 
 #include "data/audit/audit.h"
+#include "data/files/listing.h"
 #include "data/text/spelling.h"
 #include "run/run_folder.h"
 #include "run/selection.h"
@@ -82,6 +83,7 @@ std::vector<study::Study> load_studies(const RunRequest& request) {
     studies.push_back(study::load_study(name, request.overrides));
   if (studies.size() > 1) check_together(studies, request);
   if (!fs::is_directory(request.data)) {
+    data::refuse_archive(request.data);
     throw InputError(std::format("--data {} is no folder; give a store or a folder of images", request.data));
   }
   if (!request.scratch.empty() && fs::exists(request.scratch) && !fs::is_directory(request.scratch)) {
@@ -101,7 +103,17 @@ data::Store open_data(const RunRequest& request, const fs::path& cache) {
     if (!std::exchange(ingested, true)) request.log(std::format("Reading {} images\n", images));
   };
   data::Store store = data::open_or_ingest(request.data, options, cache);
-  if (ingested) request.log(data::summary_text(data::audit(store.index())));
+  const data::Index& index = store.index();
+  if (ingested)
+    request.log(data::summary_text(data::audit(index)));
+  else if (const std::string warning = data::patient_warning(index); !warning.empty())
+    request.log(warning + "\n");
+  if (index.version < data::store_version) {
+    request.log(
+        std::format("{} keeps the groups of an earlier Consilium, which found fewer patients and copies. "
+                    "For the present rules, delete it and read the images again.\n",
+                    store.folder().string()));
+  }
   return store;
 }
 

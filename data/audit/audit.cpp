@@ -89,16 +89,26 @@ Audit audit(const Index& index) {
               .conflicts = find_conflicts(index),
               .leaks = find_leaks(index),
               .left_out = index.left_out,
+              .masks = static_cast<int>(index.masks.size()),
+              .notes = index.notes,
               .can_miss = can_miss};
   if (index.samples.empty()) return audit;
   for (const Sample& sample : index.samples) ++audit.counts[sample.label];
   warn_of_shortcut(audit, audit.by_source, "source");
   warn_of_shortcut(audit, audit.by_view, "view");
-  if (const auto unknown = std::ranges::count(index.samples, "", &Sample::patient); unknown > 0)
-    audit.warnings.push_back(std::format(
-        "{} of {} images have no patient id, so one patient's radiographs may lie on both sides of a split.",
-        unknown, audit.images));
+  if (std::string warning = patient_warning(index); !warning.empty())
+    audit.warnings.push_back(std::move(warning));
   return audit;
+}
+
+std::string patient_warning(const Index& index) {
+  const auto unknown = std::ranges::count(index.samples, "", &Sample::patient);
+  if (unknown == 0) return "";
+  return std::format(
+      "{} of {} images have no patient id, so one patient's radiographs may lie on both sides of a split. {}",
+      unknown, index.samples.size(),
+      index.patient_hint.empty() ? "--patient-column or --patient-pattern can give them."
+                                 : index.patient_hint);
 }
 
 }  // namespace consilium::data

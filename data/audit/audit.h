@@ -29,12 +29,17 @@ struct Audit {
   std::vector<LeftOut> conflicts;  ///< Images with several labels.
   std::vector<Leak> leaks;
   std::vector<LeftOut> left_out;
+  int masks = 0;
+  std::vector<std::string> notes;     ///< Sentences on what ingest chose.
   std::vector<std::string> warnings;  ///< Sentences, such as that the source gives the class away.
   std::string can_miss;               ///< The kinds of copy that are not found.
 };
 
 /// Takes Store::index(). Reads no pixels: ingest has found the duplicates.
 Audit audit(const Index& index);
+
+/// The one of its warnings that says that patients are unknown; empty if all are known.
+std::string patient_warning(const Index& index);
 
 /// An object with "format_version" and Audit's fields under their own names.
 std::string audit_json(const Audit& audit);

@@ -11,7 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Duplicate, first, second, identical, first_la
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeftOut, item, reason, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Leak, dropped, dropped_split, kept, kept_split, cause)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Audit, classes, counts, images, patients, groups, by_source, by_view,
-                                   by_split, duplicates, conflicts, leaks, left_out, warnings, can_miss)
+                                   by_split, duplicates, conflicts, leaks, left_out, masks, notes, warnings,
+                                   can_miss)
 
 std::string audit_json(const Audit& audit) {
   nlohmann::json json = audit;

@@ -29,7 +29,8 @@ std::string counts_text(const Audit& audit) {
   text += audit.patients > 0 ? std::format(", of {} known patients\n", audit.patients) : "\n";
   for (size_t i = 0; i < audit.classes.size(); ++i)
     text += std::format("{:>9}  {}\n", audit.counts[i], audit.classes[i]);
-  return text;
+  if (audit.masks > 0) text += std::format("{} masks are kept with their images.\n", audit.masks);
+  return text + listed(audit.notes, audit.notes.size(), "");
 }
 
 std::string table_text(const Audit& audit, std::string_view title, const std::vector<ClassCounts>& rows) {

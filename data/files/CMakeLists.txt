@@ -1,1 +1,1 @@
-consilium_library(files PUBLIC consilium_store PRIVATE Boost::headers consilium_text)
+consilium_library(files PUBLIC consilium_store PRIVATE Boost::headers consilium_text PkgConfig::ARCHIVE pugixml::pugixml)

@@ -4,10 +4,12 @@
 #include <dcmtk/dcmdata/dcdict.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
 #include <dcmtk/dcmdata/dcistrmb.h>
+#include <dcmtk/dcmdata/dcmetinf.h>
 #include <dcmtk/dcmdata/dcpixel.h>
 #include <dcmtk/dcmdata/dcpixseq.h>
 #include <dcmtk/dcmdata/dcpxitem.h>
 #include <dcmtk/dcmdata/dcrledrg.h>
+#include <dcmtk/dcmdata/dcuid.h>
 #include <dcmtk/dcmjpeg/djdecode.h>
 #include <dcmtk/dcmjpls/djdecode.h>
 
@@ -15,6 +17,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "data/images/dicom_tags.h"
 #include "data/images/header.h"
 #include "data/images/jpeg2000.h"
 #include "data/images/rendering.h"
@@ -218,6 +221,30 @@ Decoded decode_dicom(std::string_view bytes) {
   return {{height, width, pixels_of(set, height, width)},
           text_of(set, DCM_PatientID),
           text_of(set, DCM_ViewPosition)};
+}
+
+DicomTags read_dicom_tags(const fs::path& path) {
+  [[maybe_unused]] static const bool configured = configure_dcmtk();
+  DcmFileFormat file;
+  file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength, ERM_autoDetect,
+                        DCM_PixelData);
+  DcmDataset& set = *file.getDataset();
+  std::string kind = text_of(set, DCM_SOPClassUID);
+  if (kind.empty()) kind = text_of(*file.getMetaInfo(), DCM_MediaStorageSOPClassUID);
+  const bool is_image = kind.empty() || dcmIsImageStorageSOPClassUID(kind.c_str()) || set.tagExists(DCM_Rows);
+  const std::string modality = text_of(set, DCM_Modality);
+  return {.is_image = is_image,
+          .modality = modality.empty() ? dcmSOPClassUIDToModality(kind.c_str(), "") : modality,
+          .patient = text_of(set, DCM_PatientID),
+          .view = text_of(set, DCM_ViewPosition),
+          .sex = text_of(set, DCM_PatientSex),
+          .age = text_of(set, DCM_PatientAge),
+          .birth_date = text_of(set, DCM_PatientBirthDate),
+          .study_date = text_of(set, DCM_StudyDate),
+          .instance = text_of(set, DCM_SOPInstanceUID),
+          .series = text_of(set, DCM_SeriesInstanceUID),
+          .study = text_of(set, DCM_StudyInstanceUID),
+          .accession = text_of(set, DCM_AccessionNumber)};
 }
 
 }  // namespace consilium::data

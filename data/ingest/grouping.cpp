@@ -1,31 +1,14 @@
 #include "data/ingest/grouping.h"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <unordered_map>
 
 #include "base/error.h"
+#include "data/labels/ties.h"
 
 namespace consilium::data {
 namespace {
-
-class Ties {
- public:
-  explicit Ties(size_t count) : parent_(count) { std::iota(parent_.begin(), parent_.end(), 0); }
-
-  int root(int item) {
-    while (parent_[item] != item) item = parent_[item] = parent_[parent_[item]];
-    return item;
-  }
-  void tie(int a, int b) {
-    const int one = root(a), other = root(b);
-    parent_[std::max(one, other)] = std::min(one, other);
-  }
-
- private:
-  std::vector<int> parent_;
-};
 
 // The positions that share each value of a field, in order of first appearance. Empty values are in none.
 std::vector<std::vector<int>> sets_by(const std::vector<Entry>& entries, std::string Sample::* field) {
@@ -109,7 +92,9 @@ Index group_entries(Intake intake, const std::vector<std::pair<int, int>>& copie
   Index index{.classes = {classes.begin(), classes.end()},
               .columns = std::move(intake.columns),
               .duplicates = std::move(intake.duplicates),
-              .left_out = std::move(intake.left_out)};
+              .left_out = std::move(intake.left_out),
+              .notes = std::move(intake.notes),
+              .patient_hint = std::move(intake.patient_hint)};
   index.samples.reserve(entries.size());
   std::unordered_map<int, std::string> group_names;
   for (size_t i = 0; i < entries.size(); ++i) {

@@ -11,16 +11,15 @@
 #include "data/copies/search.h"
 #include "data/ingest/grouping.h"
 #include "data/ingest/sources.h"
+#include "data/ingest/stamp.h"
+#include "data/ingest/stored_masks.h"
 #include "data/labels/classes.h"
-#include "data/labels/patient.h"
 #include "data/store/new_store.h"
 #include "data/store/shards.h"
 #include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {
-
-constexpr int64_t shard_bytes = 64 << 20;
 
 // The images of one shard. One that could not be read stays empty and has a failure.
 struct Batch {
@@ -29,14 +28,9 @@ struct Batch {
   std::vector<std::string> failures;
 };
 
-Image read_image(Entry& entry, int max_side) {
+Image read_image(const Entry& entry, int max_side) {
   if (entry.store != nullptr) return limit_side(entry.store->image(entry.row), max_side);
-  Decoded decoded = read_and_decode(entry.path, max_side);
-  Sample& sample = entry.sample;
-  const std::string patient = patient_hash(sample.source, decoded.patient);
-  if (!patient.empty() && (sample.patient.empty() || entry.patient_is_guess)) sample.patient = patient;
-  if (sample.view.empty()) sample.view = view_named(valid_text(decoded.view));
-  return std::move(decoded.image);
+  return read_and_decode(entry.path, max_side).image;
 }
 
 Batch read_batch(std::span<Entry> entries, int max_side) {
@@ -60,7 +54,7 @@ Batch read_batch(std::span<Entry> entries, int max_side) {
 // Decodes one batch while the one before goes to disk. Returns the images that could not be read.
 std::vector<LeftOut> write_shards(std::span<Entry> entries, const IngestOptions& options,
                                   const fs::path& store) {
-  const size_t batch_size = std::clamp<size_t>(shard_bytes / options.max_side / options.max_side, 16, 1024);
+  const size_t batch_size = images_in_a_shard(options.max_side);
   std::vector<LeftOut> bad;
   std::future<void> writing = std::async(std::launch::deferred, [] {});
   for (size_t first = 0; first < entries.size(); first += batch_size) {
@@ -115,11 +109,9 @@ int longest_side(const std::vector<Source>& sources, int max_side) {
   return std::min(longest, max_side);
 }
 
-// A damaged store has none, and so is made again.
-std::string stored_stamp(const fs::path& folder) try {
-  return read_index(folder).stamp;
-} catch (const InputError&) {
-  return "";
+// A damaged store has no stamp, and so is made again.
+Index stored_index(const fs::path& folder) try { return read_index(folder); } catch (const InputError&) {
+  return {};
 }
 
 InputError nothing_left(const std::vector<LeftOut>& left_out) {
@@ -141,15 +133,17 @@ Store ingest(const std::vector<fs::path>& sources, const IngestOptions& options,
   // Taken first, so that a file which changes meanwhile makes the store out of date.
   const std::string stamp = stamp_of(opened, options);
   Intake intake = gather(opened, options.labels);
+  if (options.labels.files.empty()) filter_entries(intake, options.labels.where);
+  const std::vector<MaskEntry> masks = std::move(intake.masks);
   NewStore store(folder);
   read_images(intake, options, store.draft());
-  if (options.labels.file.empty()) filter_entries(intake, options.labels.where);
   const auto copies = find_copies(intake.entries, store.draft());
   Index index = group_entries(std::move(intake), copies);
   if (index.samples.empty()) throw nothing_left(index.left_out);
   index.max_side = longest_side(opened, options.max_side);
   index.stamp = stamp;
   if (opened.size() == 1) std::tie(index.name, index.origin) = std::pair(opened[0].name, opened[0].origin);
+  store_masks(masks, index, store.draft());
   set_digests(index);
   write_index(store.draft(), index);
   store.commit();
@@ -158,8 +152,8 @@ Store ingest(const std::vector<fs::path>& sources, const IngestOptions& options,
 
 bool is_up_to_date(const std::vector<fs::path>& sources, const IngestOptions& options,
                    const fs::path& folder) {
-  const std::string stamp = is_store(folder) ? stored_stamp(folder) : "";
-  return !stamp.empty() && stamp == stamp_of(open_sources(sources), options);
+  const Index index = is_store(folder) ? stored_index(folder) : Index();
+  return !index.stamp.empty() && index.stamp == stamp_of(open_sources(sources), options, index);
 }
 
 Store open_or_ingest(const fs::path& data, const IngestOptions& options, const fs::path& cache) {

@@ -1,16 +1,16 @@
 #include "data/ingest/sources.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <format>
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "data/files/dicom_export.h"
+#include "data/files/masks.h"
 #include "data/labels/classes.h"
 #include "data/labels/folders.h"
 #include "data/labels/patient.h"
-#include "data/labels/table.h"
+#include "data/labels/table_labels.h"
 #include "data/text/spelling.h"
 
 namespace consilium::data {
@@ -18,16 +18,15 @@ namespace {
 
 Source open_source(const fs::path& path, const std::string& name) {
   if (!fs::exists(path)) throw InputError(path.string() + " does not exist");
-  if (!fs::is_directory(path))
+  if (!fs::is_directory(path)) {
+    refuse_archive(path);
     throw InputError(path.string() + " is a file; name a folder of images, or a store");
+  }
   if (is_store(path)) {
     Store store(path);
     return {path, store.index().name, store.index().origin, {}, std::move(store)};
   }
-  Source source{path, name, digest(fs::canonical(path).string()), list_folder(path)};
-  if (source.listing.images.empty())
-    throw InputError(path.string() + " holds no PNG, JPEG, TIFF, BMP or DICOM images");
-  return source;
+  return {path, name, digest(fs::canonical(path).string()), list_folder(path)};
 }
 
 size_t count_images(const std::vector<Source>& sources) {
@@ -35,13 +34,6 @@ size_t count_images(const std::vector<Source>& sources) {
   for (const Source& source : sources)
     images += source.store ? source.store->samples().size() : source.listing.images.size();
   return images;
-}
-
-std::string file_state(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return "missing";
-  return std::format("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 void add_left_out(Intake& intake, const std::vector<LeftOut>& left_out, const std::string& prefix) {
@@ -52,7 +44,13 @@ void add_left_out(Intake& intake, const std::vector<LeftOut>& left_out, const st
 void add_folder(Intake& intake, const Source& source, const std::string& prefix, const std::string& set) {
   // Folders such as train/ and test/, named one by one, are the parts of one set.
   const std::string own_split = prefix.empty() ? "" : split_named(fs::path(source.name).filename().string());
-  for (const ImageFile& file : source.listing.images) {
+  Listing listing = source.listing;
+  keep_radiographs(listing);
+  for (MaskFile& mask : take_masks(listing.images))
+    intake.masks.push_back({prefix + mask.id, prefix + mask.image, std::move(mask.path)});
+  if (listing.images.empty())
+    throw InputError(source.path.string() + " holds only masks, or DICOM files without an image");
+  for (ImageFile& file : listing.images) {
     auto [label, split] = label_from_folders(file.id);
     Entry& entry = intake.entries.emplace_back();
     entry.sample = {.id = prefix + file.id,
@@ -61,9 +59,11 @@ void add_folder(Intake& intake, const Source& source, const std::string& prefix,
     entry.label = std::move(label);
     entry.set = set;
     entry.prefix_size = prefix.size();
-    entry.path = file.path;
+    entry.home = entry.sample.source;
+    entry.path = std::move(file.path);
+    entry.dicom = std::move(file.dicom);
   }
-  add_left_out(intake, source.listing.left_out, prefix);
+  add_left_out(intake, listing.left_out, prefix);
 }
 
 void add_store(Intake& intake, const Source& source, const std::string& prefix) {
@@ -88,6 +88,11 @@ void add_store(Intake& intake, const Source& source, const std::string& prefix) 
     for (size_t i = 0; i < positions.size(); ++i) entry.sample.columns[positions[i]] = old.columns[i];
     intake.entries.push_back(std::move(entry));
   }
+  for (const Mask& mask : store.index().masks)
+    intake.masks.push_back({prefix + mask.id, prefix + store.samples()[mask.row].id, "", &store, &mask});
+  for (const std::string& note : store.index().notes)
+    intake.notes.push_back(prefix.empty() ? note : source.name + ": " + note);
+  if (intake.patient_hint.empty()) intake.patient_hint = store.index().patient_hint;
   for (Duplicate pair : store.index().duplicates) {
     pair.first.insert(0, prefix);
     pair.second.insert(0, prefix);
@@ -101,18 +106,28 @@ void check_options(const LabelOptions& options, bool has_files) {
       !(options.header + options.image_column + options.label_column + options.patient_column +
         options.source_column + options.view_column + options.split_column)
            .empty();
-  if (options.file.empty() && (names_columns || !options.rules.empty() || !options.keep.empty()))
-    throw InputError("--class, --keep, --header and the --*-column options need --labels FILE");
-  if (!options.file.empty() && !has_files)
+  if (options.files.empty() && (names_columns || !options.rules.empty()))
+    throw InputError("--class, --header and the --*-column options need --labels FILE");
+  if (!options.files.empty() && !has_files)
     throw InputError("--labels needs a folder of images; a store has its labels");
-  if (!options.label.empty() && !options.rules.empty()) throw InputError("give either --label or --class");
+  if (!options.label.empty() + !options.rules.empty() + !options.label_pattern.empty() > 1)
+    throw InputError("give only one of --label, --class and --label-pattern");
+  if (!options.label_pattern.empty() && !options.label_column.empty() && options.label_column != "none")
+    throw InputError("give either --label-pattern or --label-column");
 }
 
 void check_class_folders(const Source& source, std::span<const Entry> entries) {
   if (std::ranges::all_of(entries, &std::string::empty, &Entry::label))
     throw InputError(source.path.string() +
                      " has no class folders. Name the folder above it, or give a table with "
-                     "--labels FILE, or one class for all its images with --label CLASS");
+                     "--labels FILE, a class in the file names with --label-pattern, or one class for all "
+                     "its images with --label CLASS");
+}
+
+void give_labels(std::span<Entry> entries, const LabelOptions& options) {
+  if (!options.label_pattern.empty()) label_by_pattern(entries, options.label_pattern);
+  if (options.label.empty()) return;
+  for (Entry& entry : entries) entry.label = valid_text(trimmed(options.label));
 }
 
 }  // namespace
@@ -136,27 +151,6 @@ std::vector<Source> open_sources(const std::vector<fs::path>& paths) {
   return sources;
 }
 
-std::string stamp_of(const std::vector<Source>& sources, const IngestOptions& options) {
-  const LabelOptions& labels = options.labels;
-  std::string state =
-      std::format("{} {} {} {}", CONSILIUM_VERSION, store_version, options.max_side, options.skip_bad);
-  const auto add = [&](const std::string& text) { state += text + '\0'; };
-  for (const std::string& text :
-       {labels.header, labels.image_column, labels.label_column, labels.patient_column, labels.source_column,
-        labels.view_column, labels.split_column, labels.label, labels.patient_pattern})
-    add(text);
-  for (const auto& list : {labels.where, labels.rules, labels.map, labels.keep}) {
-    add(std::to_string(list.size()));
-    std::ranges::for_each(list, add);
-  }
-  if (!labels.file.empty()) add(digest(MappedFile(labels.file).bytes()));
-  for (const Source& source : sources) {
-    add(source.name + (source.store ? source.store->digest() : source.origin));
-    for (const ImageFile& file : source.listing.images) add(file.id + '\0' + file_state(file.path));
-  }
-  return digest(state);
-}
-
 Intake gather(const std::vector<Source>& sources, const LabelOptions& options) {
   const auto prefix_of = [&](const Source& source) {
     return sources.size() > 1 && !source.name.empty() ? source.name + "/" : "";
@@ -167,22 +161,23 @@ Intake gather(const std::vector<Source>& sources, const LabelOptions& options) {
   intake.entries.reserve(count_images(sources));
   for (const Source& source : sources) {
     if (source.store) continue;
+    const size_t first = intake.entries.size();
     add_folder(intake, source, prefix_of(source), first_folder->name);
-    if (options.file.empty() && options.label.empty())
-      check_class_folders(source, std::span(intake.entries).last(source.listing.images.size()));
+    if (options.files.empty() && options.label.empty() && options.label_pattern.empty())
+      check_class_folders(source, std::span(intake.entries).subspan(first));
   }
-  const auto give_label = [&] {
-    if (options.label.empty()) return;
-    for (Entry& entry : intake.entries) entry.label = valid_text(trimmed(options.label));
-  };
-  give_label();
-  if (!options.file.empty()) apply_label_table(intake, options);
-  patients_from_paths(intake.entries, options.patient_pattern);
+  give_labels(intake.entries, options);
+  if (options.files.empty())
+    apply_dicom_tags(intake, options);
+  else
+    apply_label_tables(intake, options);
+  settle_patients(intake, options.patient_pattern);
+  const size_t first_stored = intake.entries.size();
   for (const Source& source : sources)
     if (source.store) add_store(intake, source, prefix_of(source));
-  give_label();
+  give_labels(std::span(intake.entries).subspan(first_stored), options);
   for (Entry& entry : intake.entries) entry.sample.columns.resize(intake.columns.size());
-  settle_classes(intake, options.map);
+  settle_classes(intake, options);
   std::ranges::stable_sort(intake.entries, {},
                            [](const Entry& entry) -> const std::string& { return entry.sample.id; });
   return intake;

@@ -21,9 +21,6 @@ struct Source {
 /// Reads no image. A source that is missing or empty, and too many images, are InputErrors.
 std::vector<Source> open_sources(const std::vector<fs::path>& paths);
 
-/// Changes whenever the store that these sources and options give could change.
-std::string stamp_of(const std::vector<Source>& sources, const IngestOptions& options);
-
 /// Every image that has a class, sorted by id, with all that paths and label rows say of it. The entries
 /// point into `sources`.
 Intake gather(const std::vector<Source>& sources, const LabelOptions& options);

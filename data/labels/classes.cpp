@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "data/labels/condition.h"
 #include "data/text/columns.h"
+#include "data/text/lists.h"
+#include "data/text/pattern.h"
 #include "data/text/spelling.h"
 
 namespace consilium::data {
@@ -13,29 +15,52 @@ namespace {
 
 using Renames = std::map<std::string, std::string>;
 
-Renames parse_renames(const std::vector<std::string>& map) {
+std::vector<std::string> findings_of(const Entry& entry, const Findings& findings) {
+  return entry.label_is_cell ? findings.in(entry.label) : split_at(entry.label, '|');
+}
+
+// Each label and each finding, by its spelling key.
+std::map<std::string, std::string> known_labels(const Intake& intake, const Findings& findings) {
+  std::set<std::string> labels = intake.label_cells;
+  for (const Entry& entry : intake.entries) labels.insert(entry.label);
+  std::map<std::string, std::string> known;
+  for (const std::string& label : labels) {
+    known.emplace(spelling_key(label), label);
+    for (const std::string& finding : findings.in(label)) known.emplace(spelling_key(finding), finding);
+  }
+  return known;
+}
+
+Renames parse_renames(const std::vector<std::string>& map, const std::map<std::string, std::string>& known) {
   Renames renames;
   for (const std::string& pair : map) {
     const size_t equals = pair.rfind('=');
     if (equals == 0 || equals == std::string::npos) throw InputError("--map '" + pair + "' must be FROM=TO");
-    renames[spelling_key(pair.substr(0, equals))] = valid_text(trimmed(pair.substr(equals + 1)));
+    const std::string from = pair.substr(0, equals);
+    if (!known.contains(spelling_key(from))) {
+      std::vector<std::string> names;
+      for (const auto& [key, name] : known)
+        if (!name.empty()) names.push_back(name);
+      throw InputError("--map '" + pair + "' matches nothing: " + unknown_name("class", from, names).what());
+    }
+    renames[spelling_key(from)] = valid_text(trimmed(pair.substr(equals + 1)));
   }
   return renames;
 }
 
 // Returns the reason to leave the image out, if any.
-const char* rename(std::string& label, const Renames& renames) {
-  if (label.empty()) return "no class folder";
-  const bool whole = renames.contains(spelling_key(label));
+const char* rename(Entry& entry, const Renames& renames, const Findings& findings) {
+  const bool whole = renames.contains(spelling_key(entry.label));
   std::map<std::string, std::string> classes;
-  for (const std::string& finding : whole ? std::vector{label} : split_at(label, '|')) {
+  for (const std::string& finding : whole ? std::vector{entry.label} : findings_of(entry, findings)) {
     const auto found = renames.find(spelling_key(finding));
     const std::string& name = found == renames.end() ? finding : found->second;
     classes.emplace(spelling_key(name), name);
   }
+  if (classes.empty()) return "no label";
   if (classes.size() > 1) return "several findings; --class defines classes by rule";
-  label = classes.begin()->second;
-  return label.empty() ? "left out by --map" : nullptr;
+  entry.label = classes.begin()->second;
+  return entry.label.empty() ? "left out by --map" : nullptr;
 }
 
 void merge_spellings(std::vector<Entry>& entries, const std::function<std::string&(Entry&)>& field) {
@@ -47,9 +72,33 @@ void merge_spellings(std::vector<Entry>& entries, const std::function<std::strin
 
 }  // namespace
 
-void settle_classes(Intake& intake, const std::vector<std::string>& map) {
-  const Renames renames = parse_renames(map);
-  intake.leave_out_if([&](Entry& entry) { return rename(entry.label, renames); });
+Findings::Findings(const std::set<std::string>& cells) {
+  for (const std::string& cell : cells)
+    if (const auto items = items_in(cell); items.size() == 1) alone_.insert(spelling_key(items[0]));
+}
+
+std::vector<std::string> Findings::in(const std::string& cell) const {
+  std::vector<std::string> items = items_in(cell);
+  const auto stands_alone = [&](const std::string& item) { return alone_.contains(spelling_key(item)); };
+  if (!is_surely_list(cell) && (items.size() < 2 || std::ranges::none_of(items, stands_alone))) return {cell};
+  std::erase_if(items, is_missing);
+  return items;
+}
+
+void label_by_pattern(std::span<Entry> entries, const std::string& pattern) {
+  const Pattern expression(pattern, "--label-pattern");
+  for (Entry& entry : entries) entry.label = valid_text(trimmed(expression.find(entry.sample.id)));
+  if (!entries.empty() && std::ranges::all_of(entries, &std::string::empty, &Entry::label))
+    throw InputError("--label-pattern '" + pattern + "' matches no path; the first is " +
+                     entries[0].sample.id);
+}
+
+void settle_classes(Intake& intake, const LabelOptions& options) {
+  const Findings findings(intake.label_cells);
+  const Renames renames = parse_renames(options.map, known_labels(intake, findings));
+  const char* unlabelled = options.label_pattern.empty() ? "no class folder" : "no match for --label-pattern";
+  intake.leave_out_if(
+      [&](Entry& entry) { return entry.label.empty() ? unlabelled : rename(entry, renames, findings); });
   merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.label; });
   merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.sample.source; });
   merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.sample.view; });

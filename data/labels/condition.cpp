@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "data/text/lists.h"
 #include "data/text/spelling.h"
 
 namespace consilium::data {
@@ -19,18 +20,18 @@ std::optional<double> leading_number(std::string_view cell) {
 
 std::string cell_key(std::string_view cell) { return is_missing(cell) ? "" : spelling_key(cell); }
 
-bool lists(std::string_view cell, const std::vector<std::string>& keys) {
-  const auto is_wanted = [&](std::string_view text) { return std::ranges::count(keys, cell_key(text)) > 0; };
-  if (is_wanted(cell)) return true;
-  // A comma within a number is its decimal point.
-  const size_t separator = cell.find_first_of(number_in(cell) ? "|;" : "|;,");
-  return separator != std::string_view::npos &&
-         std::ranges::any_of(split_at(cell, cell[separator]), is_wanted);
+bool lists(std::string_view cell, std::span<const std::string> keys) {
+  if (std::ranges::count(keys, cell_key(cell)) > 0) return true;
+  const std::vector<std::string> items = items_in(cell);
+  if (items.empty()) return std::ranges::count(keys, "") > 0;
+  return std::ranges::any_of(
+      items, [&](const std::string& item) { return item.size() < cell.size() && lists(item, keys); });
 }
 
 }  // namespace
 
-Condition::Condition(std::string_view text, const std::function<size_t(const std::string&)>& column) {
+Condition::Condition(std::string_view text, const std::function<size_t(const std::string&)>& column)
+    : text_(text) {
   const auto bad = [&](const std::string& cause) {
     return InputError("the condition '" + std::string(text) + "' " + cause +
                       "; write, say, view=PA|AP or age>=18");
@@ -41,7 +42,8 @@ Condition::Condition(std::string_view text, const std::function<size_t(const std
     const size_t end = start + (part.substr(start + 1, 1) == "=" ? 2 : 1);
     if (part[start] == '=' && part[start - 1] == '!') --start;
     Clause clause{column(trimmed(part.substr(0, start))), part.substr(start, end - start)};
-    for (const std::string& value : split_at(part.substr(end), '|')) clause.keys.push_back(cell_key(value));
+    clause.values = split_at(part.substr(end), '|');
+    for (const std::string& value : clause.values) clause.keys.push_back(cell_key(value));
     if (part[start] == '<' || part[start] == '>') {
       const auto number = leading_number(part.substr(end));
       if (!number) throw bad("compares with something that is not a number");
@@ -54,6 +56,45 @@ Condition::Condition(std::string_view text, const std::function<size_t(const std
 bool Condition::holds(std::span<const std::string_view> row) const {
   return std::ranges::all_of(clauses_,
                              [&](const Clause& clause) { return clause.holds(row[clause.column]); });
+}
+
+bool Condition::holds_for_image(std::span<const Row> rows) const {
+  bool met = false;
+  for (const Row& row : rows) {
+    bool all = true;
+    for (const Clause& clause : clauses_) {
+      const bool excludes = clause.comparison[0] == '!';
+      if ((!excludes && (met || !all)) || clause.holds(row[clause.column])) continue;
+      if (excludes) return false;
+      all = false;
+    }
+    met |= all;
+  }
+  return met;
+}
+
+std::vector<size_t> Condition::columns() const {
+  std::vector<size_t> columns(clauses_.size());
+  std::ranges::transform(clauses_, columns.begin(), &Clause::column);
+  return columns;
+}
+
+std::vector<Condition::Stranger> Condition::strangers(
+    const std::function<bool(size_t, const CellTest&)>& any_cell) const {
+  std::vector<Stranger> found;
+  for (const Clause& clause : clauses_) {
+    if (clause.comparison[0] == '<' || clause.comparison[0] == '>') continue;
+    std::vector<std::string> absent;
+    for (size_t i = 0; i < clause.keys.size(); ++i) {
+      const auto has_it = [&](std::string_view cell) {
+        return lists(cell, std::span(clause.keys).subspan(i, 1));
+      };
+      if (!clause.keys[i].empty() && !number_in(clause.keys[i]) && !any_cell(clause.column, has_it))
+        absent.push_back(clause.values[i]);
+    }
+    for (const std::string& value : absent) found.push_back({value, absent.size() == clause.keys.size()});
+  }
+  return found;
 }
 
 bool Condition::Clause::holds(std::string_view cell) const {

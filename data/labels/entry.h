@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -7,21 +9,34 @@
 
 namespace consilium::data {
 
+struct DicomTags;
+
 /// An image on its way into a store.
 struct Entry {
   /// Its label and group are set last. Until then the group, if any, is the one from an earlier store.
   Sample sample;
   std::string label;
-  bool patient_is_guess = false;  ///< Taken from the path unasked, so a DICOM file's own id replaces it.
-  std::string path;               ///< Empty for an image from a store.
+  bool label_is_cell = false;  ///< Of a table, and so perhaps a list.
+  std::string patient_cell;
+  std::shared_ptr<const DicomTags> dicom;  ///< Null for other formats.
+  std::string path;                        ///< Empty for an image from a store.
   const Store* store = nullptr;
   int row = 0;  ///< In `store`.
   Place place;
   /// The name under which one label table's patients are known, whichever folder their images lie in.
   std::string set;
+  std::string home;        ///< The source that its folder gives it, whichever a table names.
   size_t prefix_size = 0;  ///< Of the source's name in front of the id.
 
   std::string path_below_source() const { return sample.id.substr(prefix_size); }
+};
+
+/// A mask on its way into a store, from a file or from a store.
+struct MaskEntry {
+  std::string id, image;  ///< The second is the id of its image.
+  std::string path;
+  const Store* store = nullptr;
+  const Mask* stored = nullptr;
 };
 
 /// What the steps of ingest hand on to each other.
@@ -30,6 +45,11 @@ struct Intake {
   std::vector<std::string> columns;
   std::vector<Duplicate> duplicates;
   std::vector<LeftOut> left_out;
+  std::vector<MaskEntry> masks;
+  std::vector<std::string> notes;  ///< As in an Index, like the hint.
+  std::string patient_hint;
+  std::string patient_column;         ///< The name of the one that gave Entry::patient_cell.
+  std::set<std::string> label_cells;  ///< Also those of rows that gave no entry.
 
   /// Leaves out each entry for which `reason` gives one.
   template <class Reason>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include "base/digest.h"
 #include "data/files/listing.h"
@@ -45,7 +46,8 @@ FileFinder::Found FileFinder::find(std::string_view path, std::span<const std::s
         folder.empty() ? std::vector<int>() : ending_in(key_of(std::string(folder) + "/" + tidy));
     if (found.size() == 1) return {found};
   }
-  if (std::vector<int> found = ending_in(key); !found.empty()) return {narrowed(std::move(found), tidy)};
+  if (std::vector<int> found = ending_in(key, SIZE_MAX); !found.empty())
+    return {narrowed(std::move(found), tidy)};
   for (const std::string_view ending : endings_of(key)) {
     // Only the file's whole path below its source will do: patient2/view1.jpg is not patient1/view1.jpg.
     const std::vector<int> found = ending_in(ending);
@@ -56,10 +58,11 @@ FileFinder::Found FileFinder::find(std::string_view path, std::span<const std::s
   return {};
 }
 
-std::vector<int> FileFinder::ending_in(std::string_view key) const {
+std::vector<int> FileFinder::ending_in(std::string_view key, size_t most) const {
   std::vector<int> found;
   for (const auto& ending :
-       std::ranges::equal_range(endings_, digest64(key), {}, &std::pair<uint64_t, int>::first))
+       std::ranges::equal_range(endings_, digest64(key), {}, &std::pair<uint64_t, int>::first) |
+           std::views::take(std::min(most, endings_.size())))
     found.push_back(ending.second);
   return found;
 }

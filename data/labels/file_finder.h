@@ -27,7 +27,7 @@ class FileFinder {
   Found find(std::string_view path, std::span<const std::string_view> folders) const;
 
  private:
-  std::vector<int> ending_in(std::string_view key) const;
+  std::vector<int> ending_in(std::string_view key, size_t most = 2) const;
   std::vector<int> narrowed(std::vector<int> found, const std::string& path) const;
 
   std::span<const Entry> files_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "data/text/pattern.h"
 #include "data/text/spelling.h"
 
 namespace consilium::data {
@@ -36,6 +37,12 @@ FolderLabel label_from_folders(std::string_view path) {
   else if (!folders.empty() && found.split.empty())
     found.label = folders.back();
   return found;
+}
+
+bool names_batch(std::string_view name) {
+  static const Pattern batch(
+      R"((?i)(?:.*[^a-z])?(?:images?|imgs?|batch|part|chunk|shard|set|fold|folder|archive|zip|vol|volume)[-_ ]?\d+)");
+  return batch.matches(name);
 }
 
 }  // namespace consilium::data

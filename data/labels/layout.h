@@ -1,32 +1,37 @@
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "base/csv.h"
 #include "data/labels/condition.h"
-#include "data/labels/options.h"
+#include "data/labels/table.h"
 
 namespace consilium::data {
 
-using Column = std::optional<size_t>;
+/// A column that is used, in whichever tables have it.
+struct Field {
+  std::string name;
+  std::vector<Column> columns;  ///< For each table.
+  bool from_dicom = false;      ///< A DICOM file's tags fill a blank cell.
+};
 
-/// Where a label table keeps what, and the options that refer to its columns.
+/// Where the label tables keep what, and the options that refer to their columns. All positions count into
+/// `fields`.
 struct Layout {
-  size_t image = 0;
+  std::vector<Field> fields;
   Column label, patient, source, view, split;
   std::vector<size_t> kept;
   std::vector<Condition> filters;
   std::vector<std::pair<std::string, Condition>> rules;
+
+  bool uses(size_t table, size_t column) const;
 };
 
-/// Whether a leading row of the table names its columns, and is no title.
-bool is_header(CsvReader::Row row, const LabelOptions& options);
-
-/// A column that is missing or in doubt, and a bad condition, are InputErrors that name the file.
-Layout layout_of(const std::vector<std::string>& header, const LabelOptions& options);
+/// A column that is missing or in doubt, and a bad condition, are InputErrors that name the files. With
+/// `has_dicom`, the columns that such files give need not be in a table.
+Layout layout_of(std::span<const Table> tables, const LabelOptions& options, bool has_dicom);
 
 /// The names of Layout::kept, as the options spell them.
 std::vector<std::string> kept_names(const LabelOptions& options);

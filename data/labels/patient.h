@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "data/labels/entry.h"
 
@@ -12,9 +11,12 @@ namespace consilium::data {
 /// a placeholder such as "anonymous".
 std::string patient_hash(std::string_view source, std::string_view id);
 
-/// Gives each entry that has no patient yet the one that its id names. `pattern` is a regular expression
-/// whose groups, or else whose whole match, are the patient. Without it, a name such as "patient12" counts,
-/// and so does a small folder with a name such as "P012". The pattern "none" finds no patient.
-void patients_from_paths(std::vector<Entry>& entries, const std::string& pattern);
+/// Gives each entry the patient that its table, its DICOM tags and its path name, and notes the rules that
+/// did. Images that share an id by any rule, at whichever site, get one patient. An id that nearly all images
+/// have is none.
+///
+/// `pattern` is a regular expression whose groups, or else whose whole match, are the patient in a path.
+/// Without it, patient_rules.h reads the paths; "none" reads nothing there.
+void settle_patients(Intake& intake, const std::string& pattern);
 
 }  // namespace consilium::data

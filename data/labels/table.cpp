@@ -1,163 +1,167 @@
 #include "data/labels/table.h"
 
 #include <algorithm>
+#include <cctype>
 #include <format>
 #include <set>
-#include <unordered_map>
-#include <utility>
 
-#include "base/csv.h"
-#include "data/labels/file_finder.h"
-#include "data/labels/layout.h"
-#include "data/labels/patient.h"
+#include "data/files/unpack.h"
+#include "data/text/columns.h"
 #include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {
 
-// A row with its file.
-struct Match {
-  int file = 0;
-  bool loose = false;
-  std::string written;  // The row's image cell.
-  size_t line = 0;
-  const char* reason = nullptr;  // For leaving it out.
-  Entry entry;
-};
-
-class LabelRows {
- public:
-  explicit LabelRows(const LabelOptions& options)
-      : options_(options), table_(options.file, [&](CsvReader::Row row) { return is_header(row, options); }) {
-    if (!options.header.empty()) table_.name_columns(split_at(options.header, ','));
-    layout_ = layout_of(table_.header(), options);
-  }
-
-  bool has_labels() const { return layout_.label || !layout_.rules.empty() || !options_.label.empty(); }
-
-  // LabelRows without a file go to `left_out`.
-  std::vector<Match> match(const std::vector<Entry>& files, std::vector<LeftOut>& left_out) {
-    const FileFinder finder(files);
-    std::vector<Match> matches;
-    for (size_t count = 1; table_.next(); ++count) {
-      if (count > max_rows) throw table_.error(std::format("the limit is {} rows", max_rows));
-      const std::string written = trimmed(table_[layout_.image]);
-      const auto [found, loose] =
-          finder.find(written, std::array{cell(layout_.source), cell(layout_.patient), cell(layout_.split)});
-      const bool wanted =
-          std::ranges::all_of(layout_.filters, [&](const auto& test) { return test.holds(table_.row()); });
-      if (found.size() > 1 && wanted)
-        throw table_.error(std::format("'{}' could be {} or {}; give more of its path", written,
-                                       files[found[0]].sample.id, files[found[1]].sample.id));
-      if (found.size() != 1) {
-        left_out.push_back({std::format("line {}", table_.line()),
-                            wanted ? "a row without a file" : filtered_out, valid_text(written)});
-        continue;
-      }
-      Match& match =
-          matches.emplace_back(found[0], loose, written, table_.line(), filtered_out, files[found[0]]);
-      if (wanted) match.reason = describe(match.entry);
-    }
-    return matches;
-  }
-
- private:
-  std::string_view cell(Column column) const { return column ? table_[*column] : ""; }
-
-  std::string text(Column column) const {
-    std::string value = trimmed(cell(column));
-    if (valid_text(value) != value)
-      throw table_.error("'" + valid_text(value) + "' is not UTF-8; save the table as 'CSV UTF-8'");
-    return is_missing(value) ? "" : value;
-  }
-
-  // A patient's hash tells Zürich from ZÜRICH, which would put one patient on two sides of a split.
-  const std::string& first_spelling(std::string_view name) {
-    return spellings_.try_emplace(spelling_key(name), name).first->second;
-  }
-
-  // Fills in the entry, and returns the reason to leave it out, if any.
-  const char* describe(Entry& entry) {
-    Sample& sample = entry.sample;
-    // A column called "dataset" holds the source in some tables and the split in others.
-    const std::string source = text(layout_.source), split = text(layout_.split);
-    const bool names_source = !source.empty() && split_named(source).empty();
-    if (names_source) sample.source = source;
-    if (!names_source && !source.empty()) sample.split = split_named(source);
-    if (layout_.split) sample.split = split_named(split);
-    if (!split.empty() && sample.split.empty())
-      throw table_.error("the split '" + split +
-                         "' is not train, validation or test; --split-column none ignores the column");
-    if (layout_.patient)
-      sample.patient = patient_hash(first_spelling(names_source ? source : entry.set),
-                                    first_spelling(cell(layout_.patient)));
-    sample.view = view_named(text(layout_.view));
-    for (const size_t column : layout_.kept) sample.columns.push_back(text(column));
-    if (!layout_.rules.empty()) return classify(entry);
-    if (layout_.label && options_.label.empty()) entry.label = text(layout_.label);
-    return entry.label.empty() ? "no label" : nullptr;
-  }
-
-  const char* classify(Entry& entry) const {
-    std::set<std::string> classes;
-    for (const auto& [name, condition] : layout_.rules)
-      if (condition.holds(table_.row())) classes.insert(name);
-    if (classes.size() != 1) return classes.empty() ? "matches no class" : "matches several classes";
-    entry.label = *classes.begin();
-    return nullptr;
-  }
-
-  const LabelOptions& options_;
-  CsvReader table_;
-  Layout layout_;
-  std::unordered_map<std::string, std::string> spellings_;
-};
-
-// A loose match counts only if no other path in the table leads to that file.
-void drop_doubtful(std::vector<Match>& matches, size_t files) {
-  std::vector<const Match*> first(files);
-  std::vector<bool> contested(files);
-  for (const Match& match : matches) {
-    if (first[match.file] == nullptr) first[match.file] = &match;
-    if (first[match.file]->written != match.written) contested[match.file] = true;
-  }
-  for (Match& match : matches)
-    if (match.loose && contested[match.file]) match.reason = "a row without a file";
+std::string name_of(const std::string& file, const std::string& part) {
+  return valid_text(part.empty() ? file : file + " (" + part + ")");
 }
 
-void check_folders_name_classes(const Intake& intake, const LabelOptions& options) {
-  const auto differ = [](const Entry& a, const Entry& b) { return a.label != b.label; };
-  if (std::ranges::adjacent_find(intake.entries, differ) == intake.entries.end())
-    throw InputError(options.file +
-                     ": no column has a usual name for labels, such as 'label'. Name it with "
-                     "--label-column, define classes with --class, or give all images one with --label");
+bool names_images(const std::vector<std::string>& header, const LabelOptions& options) {
+  return find_column(header, options.image_column.empty() ? "image" : options.image_column).has_value();
+}
+
+// Whether a leading row names the columns, and is no title.
+bool is_header(CsvReader::Row row, const LabelOptions& options) {
+  if (!options.header.empty()) return true;
+  const std::vector<std::string> names(row.begin(), row.end());
+  const bool is_title = std::ranges::count(names, "") + 1 >= std::ssize(names);
+  return !is_title && names_images(names, options);
+}
+
+bool has_key(const std::vector<std::string>& header, const LabelOptions& options) {
+  return names_images(header, options) || find_column(header, "image") || find_column(header, "study") ||
+         find_column(header, options.patient_column.empty() ? "patient" : options.patient_column);
+}
+
+void name_columns(CsvReader& reader, const LabelOptions& options) {
+  if (!options.header.empty())
+    reader.name_columns(split_at(options.header, ','));
+  else if (reader.header().size() == 1 && !has_key(reader.header(), options))
+    reader.name_columns({"image"});
+}
+
+void read_file_of_tables(std::vector<Table>& tables, const std::string& file, const LabelOptions& options) {
+  const auto test = [&](CsvReader::Row row) { return is_header(row, options); };
+  const std::vector<TableText> parts = unpack_tables(file);
+  if (parts.empty()) {
+    CsvReader reader(file, test);
+    name_columns(reader, options);
+    tables.emplace_back(reader, file, "");
+    return;
+  }
+  const size_t before = tables.size();
+  for (const TableText& part : parts) {
+    const std::string name = parts.size() > 1 ? part.name : "";
+    CsvReader reader(name_of(file, name), part.text, test);
+    // A sheet of notes may be no table at all.
+    const bool is_last_hope = &part == &parts.back() && tables.size() == before;
+    if (options.header.empty() && !has_key(reader.header(), options) && !is_last_hope) continue;
+    name_columns(reader, options);
+    tables.emplace_back(reader, file, name);
+  }
+}
+
+// NIH's "train_val_list" is for training. "train_test_split" is both, and so neither.
+std::string split_in(std::string name) {
+  for (char& letter : name)
+    if (std::isalpha(static_cast<unsigned char>(letter)) == 0) letter = ' ';
+  std::set<std::string> splits;
+  for (const std::string& word : split_at(name, ' '))
+    splits.insert(ascii_key(word) == "trainval" ? "train" : split_named(word));
+  splits.erase("");
+  if (splits.contains("train")) splits.erase("validation");
+  return splits.size() == 1 ? *splits.begin() : "";
+}
+
+// A lone "train.csv" gives no split, since a set of folds is cut from it.
+void add_split_columns(std::vector<Table>& tables, const LabelOptions& options) {
+  if (!options.split_column.empty()) return;
+  std::set<std::string> splits;
+  for (const Table& table : tables) {
+    if (table.column("split")) return;
+    splits.insert(table.split_by_name());
+  }
+  splits.erase("");
+  for (Table& table : tables) {
+    const bool is_list = tables.size() > 1 && table.header().size() == 1;
+    if (!table.split_by_name().empty() && (splits.size() > 1 || is_list)) table.add_split_column();
+  }
+}
+
+bool holds_splits(const Table& table, size_t column) {
+  bool any = false;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    if (table.cell(row, column).empty()) continue;
+    const bool is_split = !split_named(table.cell(row, column)).empty();
+    if (!is_split && !is_missing(table.cell(row, column))) return false;
+    any |= is_split;
+  }
+  return any;
 }
 
 }  // namespace
 
-void apply_label_table(Intake& intake, const LabelOptions& options) {
-  LabelRows rows(options);
-  if (!rows.has_labels()) check_folders_name_classes(intake, options);
-  const std::vector<Entry> files = std::exchange(intake.entries, {});
-  std::vector<Match> matches = rows.match(files, intake.left_out);
-  if (matches.empty())
-    throw InputError(options.file + ": no row names an image, such as " + files[0].sample.id +
-                     "; see --image-column");
-  drop_doubtful(matches, files.size());
-  intake.columns = kept_names(options);
-  std::vector<bool> has_row(files.size());
-  std::set<std::tuple<int, std::string, std::string, std::string>> seen;
-  for (Match& match : matches) {
-    const Sample& sample = match.entry.sample;
-    has_row[match.file] = true;
-    if (match.reason != nullptr)
-      intake.left_out.push_back(
-          {std::format("line {}", match.line), match.reason, valid_text(match.written)});
-    else if (seen.emplace(match.file, match.entry.label, sample.split, sample.patient).second)
-      intake.entries.push_back(std::move(match.entry));
+Table::Table(CsvReader& reader, std::string file, std::string part)
+    : file_(std::move(file)), part_(std::move(part)), header_(reader.header()), width_(header_.size()) {
+  // So that no cell, however empty, is a null view.
+  text_.reserve(1);
+  while (reader.next()) {
+    if (rows() == max_rows) throw reader.error(std::format("the limit is {} rows", max_rows));
+    for (const std::string_view cell : reader.row()) {
+      text_.insert(text_.end(), cell.begin(), cell.end());
+      starts_.push_back(text_.size());
+    }
+    if (text_.size() + starts_.size() > max_table_bytes) throw reader.error("the limit for a table is 1 GiB");
+    lines_.push_back(reader.line());
   }
-  for (size_t file = 0; file < files.size(); ++file)
-    if (!has_row[file]) intake.left_out.push_back({files[file].sample.id, "a file without a row"});
+}
+
+std::string Table::name() const { return name_of(file_, part_); }
+
+std::string_view Table::cell(size_t row, size_t column) const {
+  if (column == width_) return split_;
+  const size_t at = row * width_ + column;
+  return {text_.data() + starts_[at], starts_[at + 1] - starts_[at]};
+}
+
+std::optional<size_t> Table::row_of(std::string_view cell) const {
+  if (std::less()(cell.data(), text_.data()) || !std::less()(cell.data(), text_.data() + text_.size()))
+    return {};
+  return (std::ranges::upper_bound(starts_, cell.data() - text_.data()) - starts_.begin() - 1) / width_;
+}
+
+InputError Table::error(size_t row, std::string_view cause) const {
+  return InputError(std::format("{}, line {}: {}", name(), line(row), cause));
+}
+
+Column Table::column(const std::string& role, const std::string& option) const {
+  if (option == "none") return {};
+  const Column found = find_column(header_, option.empty() ? role : option);
+  if (found && std::ranges::count(header_, header_[*found]) > 1)
+    throw InputError(name() + ": two columns are named '" + header_[*found] + "'; rename one");
+  if (found || !option.empty() || role != "split") return found;
+  for (size_t column = 0; column < width_; ++column)
+    if (!is_usual_name(header_[column], "label") && holds_splits(*this, column)) return column;
+  return {};
+}
+
+std::string Table::split_by_name() const {
+  const fs::path path = fs::absolute(file_).lexically_normal();
+  for (const std::string& name : {part_, path.filename().string()})
+    if (std::string split = split_in(name); !split.empty()) return split;
+  return split_named(path.parent_path().filename().string());
+}
+
+void Table::add_split_column() {
+  split_ = split_by_name();
+  header_.emplace_back("split");
+}
+
+std::vector<Table> read_tables(const LabelOptions& options) {
+  std::vector<Table> tables;
+  for (const std::string& file : options.files) read_file_of_tables(tables, file, options);
+  add_split_columns(tables, options);
+  return tables;
 }
 
 }  // namespace consilium::data

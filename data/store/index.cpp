@@ -34,6 +34,11 @@ void visit_layout(AnyIndex& index, Visitor visitor) {
         pair("second_split", &Duplicate::second_split));
   table("left_out", index.left_out, pair("item", &LeftOut::item), pair("reason", &LeftOut::reason),
         pair("detail", &LeftOut::detail));
+  if (index.version < 2) return;
+  table("masks", index.masks, pair("id", &Mask::id), pair("row", &Mask::row), pair("digest", &Mask::digest),
+        pair("shard", &Mask::shard), pair("offset", &Mask::offset));
+  visitor.list("notes", index.notes);
+  visitor.attribute("patient_hint", index.patient_hint);
 }
 
 template <class Field>
@@ -80,6 +85,9 @@ void check_consistent(const Index& index) {
   };
   if (index.places.size() != index.samples.size() || !std::ranges::all_of(index.samples, is_sound))
     throw HighFive::DataSetException("Its samples do not fit its classes or sizes.");
+  const auto has_sample = [&](const Mask& mask) { return mask.row >= 0 && mask.row < index.samples.size(); };
+  if (!std::ranges::all_of(index.masks, has_sample) || !std::ranges::is_sorted(index.masks, {}, &Mask::row))
+    throw HighFive::DataSetException("Its masks do not fit its samples.");
 }
 
 }  // namespace
@@ -95,6 +103,7 @@ void set_digests(Index& index) {
       rest += field + '\0';
     for (const std::string& cell : sample.columns) rest += cell + '\0';
   }
+  for (const Mask& mask : index.masks) rest += std::to_string(mask.row) + '\0' + mask.digest;
   index.pixels_digest = digest(pixels);
   index.digest = digest(index.pixels_digest + rest);
 }
@@ -104,7 +113,7 @@ fs::path index_path(const fs::path& store) { return store / "index.h5"; }
 void write_index(const fs::path& store, const Index& index) {
   NewFile target(index_path(store));
   with_hdf5(target.file().path(), true, [&](HighFive::File& file) {
-    file.createAttribute("format_version", store_version);
+    file.createAttribute("format_version", index.version);
     visit_layout(index, Writer{file});
   });
   target.commit();
@@ -117,6 +126,7 @@ Index read_index(const fs::path& store) {
     if (version > store_version)
       throw InputError(store.string() + " has store format " + std::to_string(version) +
                        ", which needs a newer Consilium");
+    index.version = version;
     visit_layout(index, Reader{file});
     check_consistent(index);
   });

@@ -10,7 +10,7 @@
 
 namespace consilium::data {
 
-inline constexpr int store_version = 1;
+inline constexpr int store_version = 2;
 
 /// Reasons for leaving something out that more than one step refers to.
 inline constexpr auto conflicting_labels = "conflicting labels";
@@ -32,8 +32,18 @@ struct Duplicate {
   std::string first_split, second_split;
 };
 
+/// A picture that marks a part of a sample, such as a lung. It is as large as the sample.
+struct Mask {
+  std::string id;      ///< Of its file, which may tell what it marks.
+  int row = 0;         ///< Of the sample.
+  std::string digest;  ///< pixel_digest() of the stored mask.
+  int shard = 0;
+  int64_t offset = 0;  ///< In the shard's pixels.
+};
+
 /// All of a store but its pixels.
 struct Index {
+  int version = store_version;  ///< Of the format that it was written in.
   int max_side = 0;
   std::string stamp;  ///< Of the files and options that it was made from.
   /// The name that goes before the ids in a merged store, and a digest of where that folder lay. Both are
@@ -45,6 +55,10 @@ struct Index {
   std::vector<Place> places;  ///< For each sample.
   std::vector<Duplicate> duplicates;
   std::vector<LeftOut> left_out;
+  std::vector<Mask> masks;  ///< Sorted by row.
+  /// Sentences on what ingest chose, such as the rule that gave the patients.
+  std::vector<std::string> notes;
+  std::string patient_hint;  ///< A sentence on the option that may find the patients that are unknown.
 };
 
 /// Sets the two digests from the other fields.

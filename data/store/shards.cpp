@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <format>
 
 #include "base/digest.h"
@@ -15,7 +16,8 @@ fs::path shard_path(const fs::path& store, int shard) { return store / std::form
 Shards::Layout layout_of(const HighFive::File& file) {
   const auto extent = [&](const char* name) {
     const HighFive::DataSet dataset = file.getDataSet(name);
-    return Shards::Extent{dataset.getOffset(), dataset.getStorageSize()};
+    const uint64_t size = dataset.getStorageSize();
+    return Shards::Extent{size == 0 ? 0 : dataset.getOffset(), size};
   };
   return {extent("pixels"), extent("fingerprints")};
 }
@@ -34,6 +36,8 @@ Shards::Layout reserve(const fs::path& path, size_t pixels, size_t images) {
 
 }  // namespace
 
+size_t images_in_a_shard(int max_side) { return std::clamp((64 << 20) / max_side / max_side, 16, 1024); }
+
 std::vector<Place> write_shard(const fs::path& store, int shard, std::span<const Image> images,
                                std::span<const Fingerprint> fingerprints) {
   std::vector<Place> places;
@@ -43,7 +47,7 @@ std::vector<Place> write_shard(const fs::path& store, int shard, std::span<const
     size += image.pixels.size();
   }
   if (size == 0) return places;
-  const Shards::Layout layout = reserve(shard_path(store, shard), size, images.size());
+  const Shards::Layout layout = reserve(shard_path(store, shard), size, fingerprints.size());
   const File file(shard_path(store, shard), O_WRONLY);
   for (size_t i = 0; i < images.size(); ++i)
     file.write_at(layout.pixels.start + places[i].offset, bytes_of(images[i].pixels));

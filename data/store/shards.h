@@ -9,7 +9,10 @@
 
 namespace consilium::data {
 
-/// Writes and syncs one shard, and returns the place of each image.
+/// How many make about 64 MiB.
+size_t images_in_a_shard(int max_side);
+
+/// Writes and syncs one shard, and returns the place of each image. Masks have no fingerprints.
 std::vector<Place> write_shard(const fs::path& store, int shard, std::span<const Image> images,
                                std::span<const Fingerprint> fingerprints);
 

@@ -8,6 +8,16 @@
 #include "data/store/shards.h"
 
 namespace consilium::data {
+namespace {
+
+Image checked(Image image, const auto& owner, const fs::path& store) {
+  if (pixel_digest(image) != owner.digest)
+    throw InputError("the pixels of " + owner.id + " in " + store.string() +
+                     " are damaged; ingest the images again");
+  return image;
+}
+
+}  // namespace
 
 bool is_store(const fs::path& path) {
   std::error_code ignored;
@@ -24,11 +34,17 @@ Store::Store(const fs::path& folder, Index index)
 
 Image Store::image(int row) const {
   const Sample& sample = samples().at(row);
-  Image image = shards_->image(index_.places[row], sample.height, sample.width);
-  if (pixel_digest(image) != sample.digest)
-    throw InputError("the pixels of " + sample.id + " in " + folder_.string() +
-                     " are damaged; ingest the images again");
-  return image;
+  return checked(shards_->image(index_.places[row], sample.height, sample.width), sample, folder_);
+}
+
+std::span<const Mask> Store::masks(int row) const {
+  return std::ranges::equal_range(index_.masks, row, {}, &Mask::row);
+}
+
+Image Store::image(const Mask& mask) const {
+  const Sample& sample = samples().at(mask.row);
+  const Place place{.shard = mask.shard, .offset = mask.offset};
+  return checked(shards_->image(place, sample.height, sample.width), mask, folder_);
 }
 
 Fingerprint Store::fingerprint(int row) const { return shards_->fingerprint(index_.places.at(row)); }

@@ -34,12 +34,17 @@ class Store {
   int max_side() const { return index_.max_side; }
   /// Of the ids and pixels, in order. Labels are not part of it.
   const std::string& pixels_digest() const { return index_.pixels_digest; }
-  /// Of all that a run reads: pixels, classes, groups, and each sample's source, view, split and columns.
+  /// Of all that a run reads: pixels, masks, classes, groups, and each sample's source, view, split and
+  /// columns.
   const std::string& digest() const { return index_.digest; }
   const Index& index() const { return index_; }
 
   Image image(int row) const;
   Fingerprint fingerprint(int row) const;
+  /// A sample may have none, or several, such as one for each lung.
+  std::span<const Mask> masks(int row) const;
+  /// As large as its sample: 0 outside of what it marks, and up to 255 inside.
+  Image image(const Mask& mask) const;
 
  private:
   fs::path folder_;

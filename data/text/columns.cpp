@@ -13,19 +13,63 @@ namespace {
 // As spelling keys, the likeliest first. RSNA's images are named by their patient.
 const std::map<std::string, std::vector<std::string_view>> usual_names = {
     {"image",
-     {"path", "filepath", "imagepath", "imgpath", "filename", "file", "imagefile", "imagefilename",
-      "imagename", "imageindex", "imageid", "img", "xrayimagename", "dicomid", "sopinstanceuid", "id", "name",
-      "patientid"}},
+     {"path",           "filepath",    "imagepath",  "imgpath", "filename", "file",          "imagefile",
+      "imagefilename",  "imagename",   "imageindex", "imageid", "img",      "xrayimagename", "dicomid",
+      "sopinstanceuid", "images",      "imgid",      "imgname", "fname",    "fileid",        "dicompath",
+      "pngpath",        "pathtoimage", "id",         "name",    "patientid"}},
+    {"study",
+     {"seriesinstanceuid", "seriesuid", "seriesid", "studyinstanceuid", "studyuid", "studyid",
+      "accessionnumber", "accessionno", "accession", "examid", "exam", "studypath", "folder", "foldername",
+      "directory", "dir"}},
     {"label",
      {"labels", "class", "classname", "finding", "findings", "findinglabel", "findinglabels", "diagnosis",
       "target", "category"}},
     {"patient",
-     {"patientid", "patientno", "patientnumber", "subjectid", "subject", "personid", "pid", "mrn", "caseid"}},
+     {"patientid",
+      "patientno",
+      "patientnumber",
+      "subjectid",
+      "subject",
+      "personid",
+      "pid",
+      "mrn",
+      "caseid",
+      "patientnr",
+      "patientnum",
+      "patient#",
+      "patientcode",
+      "patientkey",
+      "patientidentifier",
+      "patientuid",
+      "patientmrn",
+      "topatientid",
+      "anonpatientid",
+      "anonid",
+      "anonmrn",
+      "patid",
+      "patno",
+      "ptid",
+      "idpatient",
+      "subjid",
+      "subj",
+      "subjectno",
+      "subjectnumber",
+      "usubjid",
+      "participantid",
+      "participant",
+      "person",
+      "medicalrecordnumber",
+      "hospitalnumber",
+      "nhsnumber",
+      "empi",
+      "caseno",
+      "casenumber",
+      "patientname"}},
     {"source", {"datasource", "hospital", "site", "institution", "centre", "center", "dataset"}},
-    {"view", {"viewposition", "projection", "ap/pa"}},
+    {"view", {"viewposition", "projection", "ap/pa", "viewpositiondicom"}},
     {"split", {"subset", "partition", "datasettype", "set"}},
-    {"sex", {"gender", "patientsex", "patientgender"}},
-    {"age", {"patientage"}},
+    {"sex", {"gender", "patientsex", "patientgender", "patientsexdicom", "patient'ssex"}},
+    {"age", {"patientage", "patient'sage", "patientagedicom"}},
 };
 
 }  // namespace
@@ -39,6 +83,10 @@ std::optional<size_t> find_column(std::span<const std::string> header, std::stri
     if (const auto found = std::ranges::find(header, candidate, spelling_key); found != header.end())
       return found - header.begin();
   return {};
+}
+
+bool is_usual_name(const std::string& column, std::string_view name) {
+  return find_column(std::span(&column, 1), name).has_value();
 }
 
 size_t column_named(std::span<const std::string> header, std::string_view name) {

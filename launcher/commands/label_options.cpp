@@ -8,8 +8,9 @@ void add_label_options(po::options_description& options, data::IngestOptions& in
   const auto option = [&](const char* name, auto& value, const char* value_name, const char* help) {
     add(name, po::value(&value)->value_name(value_name), help);
   };
-  option("labels", labels.file, "FILE",
-         "a table with a row for each image; without it, folders name the classes");
+  option("labels", labels.files, "FILE",
+         "a table whose rows name images, studies or folders; repeatable. Without one, folders name the "
+         "classes");
   option("header", labels.header, "A,B,...", "column names for a table that has none");
   option("image-column", labels.image_column, "NAME", "the column with each image's path or name");
   option("label-column", labels.label_column, "NAME", "the column with its class");
@@ -22,9 +23,12 @@ void add_label_options(po::options_description& options, data::IngestOptions& in
   option("class", labels.rules, "CLASS:CONDITION", "define a class, such as Sick:Pneumonia=1; repeatable");
   option("map", labels.map, "FROM=TO", "rename or merge classes; FROM= leaves one out; repeatable");
   option("label", labels.label, "CLASS", "give every image this class");
+  option("label-pattern", labels.label_pattern, "REGEX",
+         "take the class from the path, as in '_(\\d)\\.png'");
   option("patient-pattern", labels.patient_pattern, "REGEX",
          "take the patient from the path, as in 'patient(\\d+)'");
-  option("keep", labels.keep, "A,B,...", "store further columns, such as sex and age");
+  option("keep", labels.keep, "A,B,...",
+         "store further columns, such as sex and age, which DICOM files also give");
   add("skip-bad", po::bool_switch(&into.skip_bad), "leave unreadable images out instead of stopping");
 }
 

@@ -106,7 +106,7 @@ TEST(Fuzz, LabelTablesAndOptions) {
         maybe("Title\npath,finding,patient,split,age\nset/COVID/COVID-0000.png,a|b,007,train,61\n"
               "\"Normal-0000\",b,8.0,test,1,\nPneumonia-0000.jpg,\"c\",NA,val,\n"));
     file.commit_unsynced();
-    const LabelOptions options{.file = table,
+    const LabelOptions options{.files = {table},
                                .where = {maybe("age>=1&split!=val")},
                                .rules = {maybe("x:finding=a|b")},
                                .map = {maybe("x=y")},
