@@ -168,13 +168,16 @@ class Linker {
     Attempt best = by_path(table, key);
     if (names_one && !best.doubt.empty()) throw InputError(best.doubt);
     if (!best.doubt.empty()) doubts_[table] = best.doubt;
+    bool found_groups = false;
     for (const By by : ways_for(key.kind)) {
-      if (best.rows == tables_[table].rows() && names_one) break;
-      if (best.files == files_.size()) break;
-      Attempt other = by_group(table, key, by);
+      if ((best.rows == tables_[table].rows() && names_one) || best.files == files_.size()) break;
+      if (by == By::name_start && found_groups) break;
+      Attempt other = by_group(table, key, by, true);
+      if (other.rows == 0) other = by_group(table, key, by, false);
       if (doubts_[table].empty()) doubts_[table] = other.doubt;
-      if (other.rows > best.rows || (other.rows == best.rows && other.files > best.files && !names_one))
-        best = std::move(other);
+      if (std::pair(other.rows, names_one ? 0 : other.files) <= std::pair(best.rows, best.files)) continue;
+      best = std::move(other);
+      found_groups = by != By::stem;
     }
     return best;
   }
@@ -223,15 +226,23 @@ class Linker {
     return std::move(attempt).finished(table);
   }
 
-  Attempt by_group(size_t number, const Key& key, By by) {
+  // Where a study's folder lies in its patient's, "study1" of a patient who is missing is not another's.
+  Attempt by_group(size_t number, const Key& key, By by, bool below_patient) {
     const Table& table = tables_[number];
+    const Column patient = table.column("patient", options_.patient_column);
+    const bool by_folder = by == By::folder || by == By::folder_number;
+    if (below_patient && (!by_folder || !patient || patient == key.column)) return {};
     const GroupFinder& finder = group_finders_.try_emplace(by, files_, by).first->second;
     const auto parents = parents_in(table);
     Attempt attempt{{.way = way_text(by)}};
     for (size_t row = 0; row < table.rows(); ++row) {
-      const auto groups = finder.find(table.cell(row, key.column), parents(row));
+      const std::string cell(table.cell(row, key.column));
+      if (cell.empty()) continue;
+      const auto groups = finder.find(
+          below_patient ? std::string(table.cell(row, patient)) + '/' + cell : cell, parents(row));
       // A patient may well have a folder in each class.
-      if (!groups.empty() && groups.front().place != groups.back().place && !is_patient(key.kind)) {
+      if (!groups.empty() && groups.front().place != groups.back().place &&
+          (!is_patient(key.kind) || by == By::stem)) {
         if (is_wanted_(number, row))
           return in_doubt(number, row, key, groups.front().first, groups.back().first);
         continue;

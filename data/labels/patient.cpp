@@ -36,19 +36,21 @@ Claims claims_of_pattern(std::span<const Entry> entries, const std::string& text
   return claims;
 }
 
-// Whether folders hold so many known patients each that they are batches. Ids that never repeat may be a
-// film's own, which anonymisers make, and so prove less.
+// Whether folders hold many known patients each, or cut across them. Ids that never repeat may be a film's
+// own, which anonymisers make, and so prove less.
 bool are_batches(const Claims& folders, std::span<const Entry> entries) {
-  std::set<std::string_view> names;
+  std::set<std::string_view> names, patients;
   std::set<std::pair<std::string_view, std::string_view>> pairs;
   size_t known = 0;
   for (const auto& [entry, folder] : folders.ids) {
     if (entries[entry].sample.patient.empty()) continue;
     ++known;
     names.insert(folder);
+    patients.insert(entries[entry].sample.patient);
     pairs.emplace(folder, entries[entry].sample.patient);
   }
-  return pairs.size() > names.size() * (pairs.size() < known ? 6 : 20);
+  const bool cut_across = pairs.size() > 1.2 * patients.size() && pairs.size() > 1.5 * names.size();
+  return cut_across || pairs.size() > names.size() * (patients.size() < known ? 6 : 20);
 }
 
 enum class Origin { table, tag, path };

@@ -141,12 +141,13 @@ class Levels {
  public:
   void add(const Entry& entry, int position) {
     const std::vector<std::string> parts = split_at(entry.path_below_source(), '/');
-    bool in_date = false;
+    int date_parts = 0;  // That may still follow.
     for (size_t depth = 0; depth + 1 < parts.size(); ++depth) {
       const FolderName& folder = named(parts[depth]);
       // The month and the day of 2021/03/07.
-      const bool continues_date = in_date && is_number(folder.name) && folder.name.size() <= 2;
-      in_date = continues_date || (!folder.date.empty() && folder.date == folder.name);
+      const bool continues_date = date_parts > 0 && is_number(folder.name) && folder.name.size() <= 2;
+      const bool starts_date = folder.date == folder.name && folder.name.size() < 8;
+      date_parts = continues_date ? date_parts - 1 : !starts_date ? 0 : folder.name.size() == 4 ? 2 : 1;
       if (continues_date || folder.divides || folder.name == entry.label ||
           folder.name == entry.sample.source)
         continue;

@@ -157,8 +157,15 @@ void check_one_label_column(const JoinedTables& joined, size_t field) {
     for (size_t other = 0; other < one; ++other) {
       const std::string first = column_name(joined, field, other), second = column_name(joined, field, one);
       if (first.empty() || second.empty() || spelling_key(first) == spelling_key(second)) continue;
-      const auto is_in_other = [&](const Link& link) { return !joined.links_of(other, link.file).empty(); };
-      if (std::ranges::any_of(joined.links()[one].links, is_in_other))
+      const auto label = [&](size_t table, const Link& link) {
+        return spelling_key(
+            joined.tables()[table].cell(link.row, joined.layout().fields[field].columns[table]));
+      };
+      const auto disagrees = [&](const Link& link) {
+        const std::span<const Link> others = joined.links_of(other, link.file);
+        return !others.empty() && label(other, others[0]) != label(one, link);
+      };
+      if (std::ranges::any_of(joined.links()[one].links, disagrees))
         throw InputError(
             std::format("both '{}' of {} and '{}' of {} could hold the labels; choose with --label-column",
                         first, joined.tables()[other].name(), second, joined.tables()[one].name()));

@@ -8,6 +8,7 @@
 #include "data/files/listing.h"
 #include "data/images/phantom.h"
 #include "data/ingest/ingest.h"
+#include "data/ingest/stamp.h"
 #include "data/store/known_images.h"
 #include "tests/base/refusal.h"
 
@@ -52,6 +53,32 @@ TEST_F(StoreTest, AChangedFileOrOptionMakesItOutOfDate) {
   write_png(images / "COVID/COVID-0000.png", phantom(9, 0, 0, 32));
   EXPECT_FALSE(is_up_to_date({images}, {}, folder));
   EXPECT_NE(open_or_ingest(images, {}, folder).digest(), digest);
+}
+
+// The text is the one that release 0.1.0 took the digest of.
+TEST_F(StoreTest, AStoreOfFormat1StaysUpToDateThoughItsMasksWereNotRead) {
+  std::vector<Source> sources(1);
+  sources[0].name = "set";
+  sources[0].listing.images = {{file, "a/1.png"}, {file, "a/1_mask.png"}, {file, "a/2.webp"}};
+  const Index old{
+      .version = 1,
+      .left_out = {{"a/1_mask.png", "a mask"}, {"a/2.webp", "not a PNG, JPEG, TIFF, BMP or DICOM file"}}};
+  std::string text = "0.1.0 1 512 false|||||||||0|0|0|0|set|a/1.png|missing|";
+  std::ranges::replace(text, '|', '\0');
+  EXPECT_EQ(stamp_of(sources, {}, old), digest(text));
+  EXPECT_NE(stamp_of(sources, {}), digest(text));
+}
+
+TEST_F(StoreTest, ASampleHasItsMasks) {
+  write_phantoms(images, 2, 32);
+  Image mask{32, 32, std::vector<uint8_t>(32 * 32)};
+  mask.pixels[70] = 255;
+  write_png(images / "COVID/masks/COVID-0001.png", mask);
+  ingest({images}, {}, folder);
+  const Store store(folder);
+  ASSERT_EQ(store.masks(1).size(), 1);
+  EXPECT_EQ(store.image(store.masks(1)[0]), mask);
+  EXPECT_TRUE(store.masks(0).empty() && store.masks(2).empty());
 }
 
 TEST_F(StoreTest, PhantomsAreNoCopiesOfEachOther) {

@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-import shlex
 import signal
 import subprocess
 import time
@@ -13,25 +12,11 @@ import h5py
 import numpy as np
 import pytest
 from PIL import Image
+from sets import labelled, write
 from stores import ingest, refusal
-from support import DATA, PROGRAM, ROOT, consilium, picture
+from support import PROGRAM, ROOT, consilium, picture
 
 MANUAL = (ROOT / "docs/data.md").read_text()
-
-
-def write(folder, *names):
-    """A different picture under each name."""
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        picture(0, list(os.fsencode(f"{folder.name}/{name}")), (32, 32)).save(folder / name, "PNG")
-    return folder
-
-
-def labelled(tmp_path, names, table, *options, reader=ingest):
-    (tmp_path / "labels.csv").write_bytes(table if isinstance(table, bytes) else table.encode())
-    return reader(
-        tmp_path / "store", write(tmp_path / "set", *names), "--labels", tmp_path / "labels.csv", *options
-    )
 
 
 def test_litter_and_masks_are_no_samples_and_no_classes(tmp_path):
@@ -43,10 +28,10 @@ def test_litter_and_masks_are_no_samples_and_no_classes(tmp_path):
     (folder / "COVID/loop").symlink_to(folder)
     store = ingest(tmp_path / "store", folder)
     assert (list(store.samples), store.classes) == (kept, ["COVID", "Normal"])
+    assert store.audit()["masks"] == len(masks)
     assert store.left_out() == {
-        "a mask": masks,
         "no class folder": ["stray.png"],
-        "not a PNG, JPEG, TIFF, BMP or DICOM file": ["README.txt"],
+        "not an image": ["README.txt"],
     }
 
 
@@ -179,10 +164,9 @@ def test_patients_come_from_numbered_folders_or_a_pattern(tmp_path):
     ]
 
 
-def test_a_patient_id_belongs_to_its_source(tmp_path):
-    table = "file,label,patient,hospital\n1,a,79,north\n2,a,79,North\n3,b,79,south\n"
+def test_a_table_names_sources_in_any_spelling(tmp_path):
+    table = "file,label,hospital\n1,a,north\n2,a,North\n3,b,south\n"
     store = labelled(tmp_path, ["1.png", "2.png", "3.png"], table)
-    assert store.groups() == [{"1.png", "2.png"}]
     assert store.audit()["by_source"] == [
         {"name": "North", "counts": [2, 0]},
         {"name": "south", "counts": [0, 1]},
@@ -283,66 +267,3 @@ def test_the_manuals_h5py_example_reads_an_image(tmp_path, monkeypatch):
     found = {}
     exec(re.search(r"```python\n(.*?)```", MANUAL, re.S)[1], found)
     assert np.array_equal(found["image"], Image.open("set/a/1.png"))
-
-
-CHEXPERT = [
-    f"CheXpert-v1.0-small/train/patient0000{p}/study{s}/view1_frontal.jpg" for p, s in ("11", "12", "21")
-]
-#: For each command in the manual: a table in the published layout, and the label each image must get.
-PUBLIC_SETS = {
-    "Data_Entry_2017.csv": (
-        "Image Index,Finding Labels,Follow-up #,Patient ID,Patient Age,Patient Gender,View Position\n"
-        "1_0.png,No Finding,0,1,50,M,PA\n1_1.png,Mass|Pneumonia,1,1,51,M,AP\n2_0.png,Mass,0,2,40,F,PA\n",
-        {"nih/1_0.png": "Normal", "nih/1_1.png": "Pneumonia", "nih/2_0.png": None},
-    ),
-    "train.csv": (
-        "Path,Sex,Age,Frontal/Lateral,AP/PA,No Finding,Pneumonia\n{},Male,5,Frontal,AP,1.0,\n"
-        "{},Male,5,Frontal,PA,,1.0\n{},Male,5,Frontal,AP,,-1.0\n".format(*CHEXPERT),
-        dict(zip(CHEXPERT, ["Normal", "Pneumonia", None], strict=True)),
-    ),
-    "stage_2_detailed_class_info.csv": (
-        "patientId,class\nu,Normal\nv,Lung Opacity\nv,Lung Opacity\nw,No Lung Opacity / Not Normal\n",
-        {"rsna/u.dcm": "Normal", "rsna/v.dcm": "Pneumonia", "rsna/w.dcm": None},
-    ),
-    "train_COVIDx.txt": (
-        "u u.png normal\nv v.png normal\n3 w.jpg COVID-19 cohen\n",
-        {"covidx/u.png": "normal", "covidx/v.png": "normal", "covidx/w.jpg": "COVID-19"},
-    ),
-    "data.csv": ("patient_id,image_id,sex,age,projection\np,u,f,,pa\n", {"hannover/png/u.png": "COVID"}),
-}
-
-
-def manual_command(table):
-    """Its words after `ingest`, without the closing `-o STORE`."""
-    (line,) = [line for line in MANUAL.replace("\\\n", "").splitlines() if f"--labels {table} " in line]
-    return shlex.split(line)[2:-2]
-
-
-@pytest.mark.parametrize("table", PUBLIC_SETS)
-def test_the_manuals_commands_read_the_public_layouts(tmp_path, monkeypatch, table):
-    text, labels = PUBLIC_SETS[table]
-    monkeypatch.chdir(write(tmp_path, *labels))
-    (tmp_path / table).write_text(text)
-    expected = {name.partition("/")[2]: label for name, label in labels.items() if label}
-    assert ingest(tmp_path / "store", *manual_command(table)).field("label") == expected
-
-
-@pytest.mark.real_data
-@pytest.mark.parametrize(
-    ("table", "sample", "image", "classes"),
-    [
-        ("Data_Entry_2017.csv", "nih.csv", r"^(\d+_\d+\.png)", 2),
-        ("train.csv", "chexpert.csv", r"^CheXpert[^/]*/([^,]*)", 2),
-        ("stage_2_detailed_class_info.csv", "rsna.csv", r"^([0-9a-f-]{36})", 2),
-        ("train_COVIDx.txt", "covidx.txt", r"^\S+ (\S+)", 3),
-    ],
-)
-def test_the_manuals_commands_read_the_public_files(tmp_path, monkeypatch, table, sample, image, classes):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / table).symlink_to(DATA / "labels" / sample)
-    words = manual_command(table)
-    write(tmp_path / words[0], *set(re.findall(image, (tmp_path / table).read_text(), re.M)))
-    store = ingest(tmp_path / "store", *words)
-    assert len(store.classes) == classes
-    assert not {"a row without a file", "a file without a row"} & set(store.left_out())
-    assert all(store.field("patient").values())

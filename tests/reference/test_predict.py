@@ -77,11 +77,11 @@ def test_bad_images_are_all_named_and_skipped_only_on_request(served, tmp_path):
 
 
 def test_files_that_are_passed_over_are_counted(served, tmp_path):
-    for name in ("good.png", "good_mask.png", "a.webp", "b.webp"):
+    for name in ("good.png", "good_mask.png", "a.pcx", "b.pcx"):
         picture(0, 1).save(tmp_path / name)
     words = tmp_path, "--model", "forest", "-o", tmp_path / "out.csv"
     message = consilium("predict", served.run, *words).stderr
-    assert "a.webp (2 in all)" in message and "a mask: good_mask.png (1 in all)" in message
+    assert "a.pcx (2 in all)" in message and "a mask: good_mask.png (1 in all)" in message
 
 
 def test_more_images_than_one_batch_keep_their_order(served, tmp_path):
