@@ -1,5 +1,5 @@
 find_package(Boost 1.76 REQUIRED CONFIG)
-find_package(OpenCV 4.6 REQUIRED COMPONENTS core imgproc imgcodecs)
+find_package(OpenCV 4.11 REQUIRED COMPONENTS core imgproc imgcodecs GLOBAL)
 find_package(HighFive 3 REQUIRED)
 find_package(DCMTK 3.6.9 REQUIRED CONFIG)
 find_package(ICU 65 REQUIRED COMPONENTS uc)

@@ -14,10 +14,11 @@ inline constexpr int64_t max_pixels = 100'000'000;
 
 struct Decoded {
   Image image;
-  std::string patient, view;  ///< As a DICOM file states them; empty for other formats.
+  bool window_missed = false;  ///< Its DICOM window would have left it blank, and was not used.
+  std::string patient, view;   ///< As a DICOM file states them; empty for other formats.
 };
 
-/// Reads PNG, JPEG, TIFF, BMP or DICOM, told by content: upright, grey, 8 bits, and no side above
+/// Reads PNG, JPEG, TIFF, BMP, WebP, GIF or DICOM, told by content: upright, grey, 8 bits, and no side above
 /// `max_side`. Anything else is an InputError that gives the cause. Safe from several threads.
 Decoded decode(std::string_view bytes, int max_side = default_max_side);
 

@@ -88,6 +88,15 @@ Rendering rendering_of(DcmDataset& set) {
   // The two attributes say the same thing, so together they invert once.
   rendering.invert = text_of(set, DCM_PhotometricInterpretation) == "MONOCHROME1" ||
                      text_of(set, DCM_PresentationLUTShape) == "INVERSE";
+  if (set.tagExistsWithValue(DCM_PixelPaddingValue)) {
+    // Writers mix up the signed and the unsigned form of these.
+    const auto stored = [&](int word) -> int {
+      return is_signed ? static_cast<int16_t>(word) : static_cast<uint16_t>(word);
+    };
+    const int padding = integer_of(set, DCM_PixelPaddingValue);
+    rendering.padding =
+        std::minmax({stored(padding), stored(integer_of(set, DCM_PixelPaddingRangeLimit, padding))});
+  }
   return rendering;
 }
 
@@ -151,8 +160,24 @@ Samples samples_of(DcmDataset& set, int height, int width) {
   return samples;
 }
 
+// A JPEG 2000 or JPEG-LS stream has a depth of its own, which goes before a header that says less.
+int bits_used(DcmDataset& set, const Samples& samples) {
+  const int stated = std::clamp(integer_of(set, DCM_BitsStored, 16), 1, 16);
+  const DcmXfer syntax(set.getOriginalXfer());
+  const std::string_view name = syntax.getXferName();
+  if (name.find("JPEG 2000") == std::string_view::npos && name.find("JPEG-LS") == std::string_view::npos)
+    return stated;
+  // Lossy coding overshoots a little.
+  const int limit = (1 << stated) + (syntax.isPixelDataLossyCompressed() ? (1 << stated) / 8 : 0);
+  const bool is_signed = integer_of(set, DCM_PixelRepresentation) == 1;
+  int greatest = 0;
+  for (const int word : samples.words)
+    greatest = std::max(greatest, is_signed && word > 0x7FFF ? 2 * (0xFFFF - word) : word);
+  return greatest < limit ? stated : 16;
+}
+
 std::vector<int32_t> grey_values(DcmDataset& set, const Samples& samples) {
-  const int bits = std::clamp(integer_of(set, DCM_BitsStored, 16), 1, 16), mask = (1 << bits) - 1;
+  const int bits = bits_used(set, samples), mask = (1 << bits) - 1;
   const int sign = integer_of(set, DCM_PixelRepresentation) == 1 ? 1 << (bits - 1) : 0;
   const DcmXfer syntax(set.getOriginalXfer());
   const int shift =
@@ -193,7 +218,7 @@ Lut palette_of(DcmDataset& set) {
   return red;
 }
 
-std::vector<uint8_t> pixels_of(DcmDataset& set, int height, int width) {
+Rendered pixels_of(DcmDataset& set, int height, int width) {
   const Samples samples = samples_of(set, height, width);
   if (samples.components == 3) return render(colour_values(samples, static_cast<size_t>(height) * width), {});
   if (samples.colours == "PALETTE COLOR") return render(grey_values(set, samples), {palette_of(set)});
@@ -218,7 +243,9 @@ Decoded decode_dicom(std::string_view bytes) {
     throw InputError("has " + std::to_string(frames) + " frames, and a radiograph has one");
   const int height = integer_of(set, DCM_Rows), width = integer_of(set, DCM_Columns);
   check_size(height, width);
-  return {{height, width, pixels_of(set, height, width)},
+  Rendered rendered = pixels_of(set, height, width);
+  return {{height, width, std::move(rendered.pixels)},
+          rendered.window_missed,
           text_of(set, DCM_PatientID),
           text_of(set, DCM_ViewPosition)};
 }

@@ -67,6 +67,40 @@ Header tiff_header(std::string_view bytes) {
           page.tags.contains(photometric) && page.tags[photometric] == 0};
 }
 
+InputError animated() { return InputError("is an animation; export the radiograph as a single image"); }
+
+Header webp_header(std::string_view bytes) {
+  constexpr int side_mask = 0x3FFF, animation_flag = 2;
+  const auto number = [&](uint64_t at, int size) {
+    return static_cast<int64_t>(number_at(bytes, at, size, false));
+  };
+  if (number(4, 4) + 8 > std::ssize(bytes)) throw InputError("is truncated or damaged");
+  const std::string_view kind = bytes.substr(12, 4);
+  if (kind == "VP8 ") return {number(28, 2) & side_mask, number(26, 2) & side_mask};
+  if (kind == "VP8L") return {1 + (number(21, 4) >> 14 & side_mask), 1 + (number(21, 4) & side_mask)};
+  if (kind != "VP8X") throw InputError("is truncated or damaged");
+  if ((number(20, 1) & animation_flag) != 0) throw animated();
+  return {1 + number(27, 3), 1 + number(24, 3)};
+}
+
+Header gif_header(std::string_view bytes) {
+  const auto number = [&](uint64_t at, int size) {
+    return static_cast<int64_t>(number_at(bytes, at, size, false));
+  };
+  const auto palette_size = [](int64_t flags) { return (flags & 0x80) != 0 ? 6 << (flags & 7) : 0; };
+  const Header header{number(8, 2), number(6, 2)};
+  check_size(header.height, header.width);
+  int frames = 0;
+  for (uint64_t at = 13 + palette_size(number(10, 1)); at != bytes.size() && number(at, 1) != ';'; ++at) {
+    const bool is_frame = bytes[at] == ',';
+    if (!is_frame && bytes[at] != '!') throw InputError("is truncated or damaged");
+    if (is_frame && ++frames > 1) throw animated();
+    at += is_frame ? 11 + palette_size(number(at + 9, 1)) : 2;
+    while (const int64_t size = number(at, 1)) at += 1 + size;
+  }
+  return header;
+}
+
 // Old DICOM files lack the preamble and begin with an element of group 2 or 8.
 bool is_dicom(std::string_view bytes) {
   if (bytes.size() < signature_size) return false;
@@ -84,6 +118,8 @@ Format format_of(std::string_view bytes) {
   for (const auto start : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
     if (bytes.starts_with(start)) return Format::tiff;
   if (bytes.starts_with("BM") && bytes.size() >= 26 && bytes.substr(15, 3) == "\0\0\0"sv) return Format::bmp;
+  if (bytes.starts_with("RIFF") && bytes.size() >= 16 && bytes.substr(8, 4) == "WEBP") return Format::webp;
+  if (bytes.starts_with("GIF87a") || bytes.starts_with("GIF89a")) return Format::gif;
   return Format::unknown;
 }
 
@@ -97,8 +133,12 @@ Header read_header(Format format, std::string_view bytes) {
       return tiff_header(bytes);
     case Format::bmp:
       return bmp_header(bytes);
+    case Format::webp:
+      return webp_header(bytes);
+    case Format::gif:
+      return gif_header(bytes);
     default:
-      throw InputError("is not a PNG, JPEG, TIFF, BMP or DICOM file");
+      throw InputError("is not a PNG, JPEG, TIFF, BMP, WebP, GIF or DICOM file");
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace consilium::data {
 
-enum class Format { unknown, png, jpeg, tiff, bmp, dicom };
+enum class Format { unknown, png, jpeg, tiff, bmp, webp, gif, dicom };
 
 /// How many leading bytes format_of() needs.
 inline constexpr size_t signature_size = 132;
@@ -17,7 +17,7 @@ struct Header {
   bool white_is_zero = false;
 };
 
-/// For any known format but DICOM. A header that is cut short, and a TIFF stack, are InputErrors.
+/// For any known format but DICOM. A header that is cut short, a TIFF stack and an animation are InputErrors.
 Header read_header(Format format, std::string_view bytes);
 
 /// An InputError unless the size is within `max_pixels`.

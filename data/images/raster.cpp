@@ -1,10 +1,12 @@
 #include "data/images/raster.h"
 
+#include <boost/sort/spreadsort/float_sort.hpp>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "base/error.h"
+#include "data/images/grey_range.h"
 #include "data/images/plain_png.h"
 
 namespace consilium::data {
@@ -35,14 +37,36 @@ cv::Mat read_grey(std::string_view bytes, int mode) {
   return matrix;
 }
 
+std::vector<Level> levels_of(const cv::Mat& deep) {
+  std::vector<Level> levels;
+  if (deep.depth() == CV_16U) {
+    std::vector<int> counts(1 << 16);
+    for (int y = 0; y < deep.rows; ++y)
+      for (const uint16_t value : std::span(deep.ptr<uint16_t>(y), deep.cols)) ++counts[value];
+    for (size_t value = 0; value < counts.size(); ++value)
+      if (counts[value] > 0) levels.push_back({static_cast<double>(value), counts[value]});
+    return levels;
+  }
+  cv::Mat1d values;
+  deep.convertTo(values, CV_64F);
+  const std::span all(values[0], values.total());
+  boost::sort::spreadsort::float_sort(all.begin(), all.end());
+  for (const double value : all) {
+    if (levels.empty() || levels.back().value != value) levels.push_back({value, 0});
+    ++levels.back().pixels;
+  }
+  return levels;
+}
+
 void stretch(const cv::Mat& deep, bool invert, cv::Mat1b& grey) {
   if (deep.depth() >= CV_32F && !cv::checkRange(deep))
     throw InputError("has pixels that are not finite numbers");
-  double black = 0, white = 0;
-  cv::minMaxLoc(deep, &black, &white);
+  auto [black, white] = grey_range(levels_of(deep));
   if (invert) std::swap(black, white);
   const double scale = white == black ? 0 : 255 / (white - black);
-  deep.convertTo(grey, CV_8U, scale, -black * scale);
+  // Converting would turn a value that overflows an int into black, however great it is.
+  const cv::Mat clamped = cv::min(cv::max(deep, std::min(black, white)), std::max(black, white));
+  clamped.convertTo(grey, CV_8U, scale, -black * scale);
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/images/grey_range.h"
+
 namespace consilium::data {
 namespace {
 
@@ -13,14 +15,71 @@ double windowed(double value, const Window& window) {
   return (value - window.centre + 0.5) / (window.width - 1) + 0.5;
 }
 
-// Over the values that occur, since a modality table need not rise steadily.
-void stretch(std::vector<double>& levels, std::span<const int32_t> values, int lowest) {
-  std::vector<uint8_t> occurs(levels.size());
-  for (const int32_t value : values) occurs[value - lowest] = 1;
-  double black = levels.front(), white = black;
-  for (size_t i = 0; i < levels.size(); ++i)
-    if (occurs[i] != 0) black = std::min(black, levels[i]), white = std::max(white, levels[i]);
-  for (double& level : levels) level = white > black ? (level - black) / (white - black) : 0;
+// One for each stored value from an image's least to its greatest.
+struct Stored {
+  double level;  // After the modality's transform.
+  int64_t pixels = 0;
+  bool is_padding = false;
+};
+
+std::vector<Stored> stored_values(std::span<const int32_t> values, int lowest, int highest,
+                                  const Rendering& rendering) {
+  const auto& padding = rendering.padding;
+  std::vector<Stored> stored;
+  stored.reserve(highest - lowest + 1);
+  for (int value = lowest; value <= highest; ++value)
+    stored.push_back(
+        {rendering.modality ? (*rendering.modality)(value) : value * rendering.slope + rendering.intercept, 0,
+         padding && value >= padding->first && value <= padding->second});
+  for (const int32_t value : values) ++stored[value - lowest].pixels;
+  return stored;
+}
+
+// From 0 for black to 1 for white, before inversion. Empty if the file does not say.
+std::vector<double> as_stated(const std::vector<Stored>& stored, const Rendering& rendering) {
+  std::vector<double> shades;
+  if (rendering.voi) {
+    // Some devices declare fewer bits than their entries have.
+    const double white =
+        std::max<int>((1 << rendering.voi->bits) - 1, std::ranges::max(rendering.voi->entries));
+    for (const Stored& value : stored) shades.push_back((*rendering.voi)(value.level) / white);
+  } else if (rendering.window) {
+    for (const Stored& value : stored) shades.push_back(windowed(value.level, *rendering.window));
+  }
+  return shades;
+}
+
+// Whether nearly all pixels would be black or white, or one grey. The least and the greatest value may be
+// background.
+bool misses_the_pixels(const std::vector<double>& shades, const std::vector<Stored>& stored) {
+  constexpr double grey = 1.0 / 255;
+  int64_t all = 0, between = 0;
+  double darkest = 1, lightest = 0;
+  for (size_t i = 1; i + 1 < stored.size(); ++i) {
+    if (stored[i].pixels == 0 || stored[i].is_padding) continue;
+    all += stored[i].pixels;
+    between += shades[i] > grey / 2 && shades[i] < 1 - grey / 2 ? stored[i].pixels : 0;
+    darkest = std::min(darkest, shades[i]), lightest = std::max(lightest, shades[i]);
+  }
+  return all > 0 && (20 * between < all || lightest - darkest < 4 * grey);
+}
+
+std::vector<double> stretched(const std::vector<Stored>& stored, bool invert) {
+  std::vector<Level> levels;
+  for (const Stored& value : stored)
+    if (value.pixels > 0 && !value.is_padding) levels.push_back({value.level, value.pixels});
+  std::vector<double> shades(stored.size());
+  if (levels.empty()) return shades;
+  // A modality table need not rise steadily.
+  std::ranges::sort(levels, {}, &Level::value);
+  const bool is_deep = stored.size() > 256;
+  const auto [black, white] =
+      is_deep ? grey_range(levels) : std::pair(levels.front().value, levels.back().value);
+  for (size_t i = 0; i < stored.size() && white > black; ++i) {
+    shades[i] = (stored[i].level - black) / (white - black);
+    if (stored[i].is_padding && (shades[i] < 0 || shades[i] > 1)) shades[i] = invert ? 1 : 0;
+  }
+  return shades;
 }
 
 }  // namespace
@@ -29,29 +88,19 @@ double Lut::operator()(double value) const {
   return entries[static_cast<size_t>(std::clamp<double>(value - first, 0, entries.size() - 1))];
 }
 
-std::vector<uint8_t> render(std::span<const int32_t> values, const Rendering& rendering) {
+Rendered render(std::span<const int32_t> values, const Rendering& rendering) {
   const auto [lowest, highest] = std::ranges::minmax(values);
-  std::vector<double> levels;
-  for (int value = lowest; value <= highest; ++value)
-    levels.push_back(rendering.modality ? (*rendering.modality)(value)
-                                        : value * rendering.slope + rendering.intercept);
-  if (rendering.voi) {
-    // Some devices declare fewer bits than their entries have.
-    const double white =
-        std::max<int>((1 << rendering.voi->bits) - 1, std::ranges::max(rendering.voi->entries));
-    for (double& level : levels) level = (*rendering.voi)(level) / white;
-  } else if (rendering.window) {
-    for (double& level : levels) level = windowed(level, *rendering.window);
-  } else {
-    stretch(levels, values, lowest);
-  }
-  std::vector<uint8_t> greys(levels.size()), pixels(values.size());
-  std::ranges::transform(levels, greys.begin(), [&](double level) {
-    return std::lround(255 * std::clamp(rendering.invert ? 1 - level : level, 0.0, 1.0));
+  const std::vector<Stored> stored = stored_values(values, lowest, highest, rendering);
+  std::vector<double> shades = as_stated(stored, rendering);
+  const bool missed = !shades.empty() && misses_the_pixels(shades, stored);
+  if (shades.empty() || missed) shades = stretched(stored, rendering.invert);
+  std::vector<uint8_t> greys(shades.size()), pixels(values.size());
+  std::ranges::transform(shades, greys.begin(), [&](double shade) {
+    return std::lround(255 * std::clamp(rendering.invert ? 1 - shade : shade, 0.0, 1.0));
   });
   std::ranges::transform(values, pixels.begin(),
                          [grey = greys.data(), lowest](int32_t value) { return grey[value - lowest]; });
-  return pixels;
+  return {std::move(pixels), missed};
 }
 
 }  // namespace consilium::data

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace consilium::data {
@@ -29,10 +30,17 @@ struct Rendering {
   std::optional<Lut> voi;  ///< Goes before the window.
   std::optional<Window> window;
   bool invert = false;
+  /// The least and the greatest stored value of pixels that are no part of the image.
+  std::optional<std::pair<int, int>> padding;
 };
 
-/// With neither a VOI table nor a window, the image's minimum becomes black and its maximum white. `values`
-/// are not empty and within 16 bits.
-std::vector<uint8_t> render(std::span<const int32_t> values, const Rendering& rendering);
+struct Rendered {
+  std::vector<uint8_t> pixels;
+  bool window_missed = false;
+};
+
+/// Without a VOI table or a window, or with one that misses nearly all pixels, the image is stretched over
+/// its grey_range(), and its padding is black. `values` are not empty and within 16 bits.
+Rendered render(std::span<const int32_t> values, const Rendering& rendering);
 
 }  // namespace consilium::data

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "data/copies/search.h"
+#include "data/images/blank.h"
 #include "data/ingest/grouping.h"
 #include "data/ingest/sources.h"
 #include "data/ingest/stamp.h"
@@ -28,9 +29,11 @@ struct Batch {
   std::vector<std::string> failures;
 };
 
-Image read_image(const Entry& entry, int max_side) {
+Image read_image(Entry& entry, int max_side) {
   if (entry.store != nullptr) return limit_side(entry.store->image(entry.row), max_side);
-  return read_and_decode(entry.path, max_side).image;
+  Decoded decoded = read_and_decode(entry.path, max_side);
+  entry.window_missed = decoded.window_missed;
+  return std::move(decoded.image);
 }
 
 Batch read_batch(std::span<Entry> entries, int max_side) {
@@ -42,6 +45,7 @@ Batch read_batch(std::span<Entry> entries, int max_side) {
       entries[i].sample.digest = pixel_digest(image);
       entries[i].sample.height = image.height;
       entries[i].sample.width = image.width;
+      entries[i].blank = is_blank(image);
       batch.fingerprints[i] = fingerprint(image);
     } catch (const InputError& error) {
       batch.failures[i] = error.what();
@@ -86,6 +90,12 @@ void read_images(Intake& intake, const IngestOptions& options, const fs::path& s
   }
   std::erase_if(intake.entries, [](const Entry& entry) { return entry.sample.digest.empty(); });
   intake.left_out.insert(intake.left_out.end(), bad.begin(), bad.end());
+  intake.leave_out_if([](const Entry& entry) { return entry.blank ? "blank" : nullptr; });
+  if (const auto missed = std::ranges::count(intake.entries, true, &Entry::window_missed); missed > 0)
+    intake.notes.push_back(
+        std::format("The DICOM window of {} images, such as {}, misses their pixels; they are stretched over "
+                    "their own range.",
+                    missed, std::ranges::find(intake.entries, true, &Entry::window_missed)->sample.id));
 }
 
 // Searches one image of each set of identical ones.

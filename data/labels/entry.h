@@ -23,6 +23,7 @@ struct Entry {
   const Store* store = nullptr;
   int row = 0;  ///< In `store`.
   Place place;
+  bool blank = false, window_missed = false;  ///< Known once it is decoded.
   /// The name under which one label table's patients are known, whichever folder their images lie in.
   std::string set;
   std::string home;        ///< The source that its folder gives it, whichever a table names.

@@ -1,1 +1,1 @@
-consilium_test(data LIBRARIES consilium_audit consilium_splits PkgConfig::CODECS)
+consilium_test(data LIBRARIES consilium_audit consilium_splits PkgConfig::CODECS opencv_imgcodecs)

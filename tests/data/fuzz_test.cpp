@@ -5,6 +5,7 @@
 #include <libdeflate.h>
 
 #include <cstdlib>
+#include <opencv2/imgcodecs.hpp>
 
 #include "base/error.h"
 #include "base/temporary_folder.h"
@@ -80,9 +81,16 @@ std::string small_dicom() {
          element("\xE0\x7F\x10\0"sv, std::string(98, 'x'));
 }
 
+std::string encoded(const char* extension, const Image& rgb) {
+  std::vector<uint8_t> bytes;
+  EXPECT_TRUE(cv::imencode(extension, cv::Mat(rgb.pixels).reshape(3, rgb.height), bytes));
+  return {bytes.begin(), bytes.end()};
+}
+
 TEST(Fuzz, Images) {
-  std::vector<std::string> files = {encode_png(phantom(1, 0, 0, 70)),
-                                    encode_png(noise(Key(1), 9, 27).pixels, 9, 9), small_dicom()};
+  std::vector<std::string> files = {
+      encode_png(phantom(1, 0, 0, 70)), encode_png(noise(Key(1), 9, 27).pixels, 9, 9), small_dicom(),
+      encoded(".webp", noise(Key(2), 9, 27)), encoded(".gif", noise(Key(3), 9, 27))};
   if (const char* folder = std::getenv("CONSILIUM_FUZZ_IMAGES"))
     for (const ImageFile& file : list_images({folder}).images) files.push_back(read_file(file.path));
   fuzz([&](Key key) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "data/images/decode.h"
+#include "data/images/grey_range.h"
 #include "tests/data/noise.h"
 
 namespace consilium::data {
@@ -32,6 +33,25 @@ TEST(Resize, MatchesItsDefinitionAtAnySize) {
       }
       ASSERT_NEAR(result.pixels[o], expected, 0.6) << seed;
     }
+  }
+}
+
+TEST(GreyRange, IgnoresOutliersOfAnyValueOnEitherSide) {
+  for (int seed = 0; seed < 200; ++seed) {
+    const Key key(seed);
+    std::vector<Level> levels(100 + key.below(300));
+    for (size_t i = 0; i < levels.size(); ++i)
+      levels[i] = {3.0 * i, static_cast<int64_t>(50 + key.with(i).below(50))};
+    const std::pair whole(0.0, levels.back().value);
+    ASSERT_EQ(grey_range(levels), whole);
+    // From one pixel to padding that is larger than the image.
+    const auto outlier = [&](const char* side) {
+      return Level{whole.second * std::exp(5 * key.with(side).uniform()),
+                   int64_t{1} << key.with(side).with(1).below(15)};
+    };
+    if (seed % 3 != 0) levels.push_back({whole.second + outlier("top").value, outlier("top").pixels});
+    if (seed % 3 != 1) levels.insert(levels.begin(), {-outlier("bottom").value, outlier("bottom").pixels});
+    ASSERT_EQ(grey_range(levels), whole) << seed;
   }
 }
 

@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 import pydicom
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.pixels import apply_modality_lut, apply_voi_lut
 from stores import ingest, refusal
@@ -50,6 +50,57 @@ def test_deep_images_are_stretched_over_their_own_range(folder):
     assert_pixels(read(folder), expected)
 
 
+def spoilt(values):
+    """By name, `values` with something far outside their range. It keeps to the first 40 columns."""
+    random, marker = np.random.default_rng(0), Image.new("L", values.shape[::-1])
+    ImageDraw.Draw(marker).text((2, 20), "AP", fill=255, font_size=24)
+    ink = np.asarray(marker) / 255
+    images = {name: values.copy() for name in ("hot", "dead", "sparks", "band", "dark", "grainy", "all")}
+    images["hot"][5, 5] = 65535
+    images["dead"][5, 5] = 0
+    images["sparks"][random.integers(0, 200, 60), random.integers(0, 40, 60)] = random.integers(
+        20000, 65535, 60
+    )
+    images["band"][:, :40] = values.max() + np.ptp(values) // 2
+    images["dark"][:, :40] = 0
+    images["grainy"][:, :40] = random.integers(30000, 30020, (200, 40))
+    images["all"][:, :20], images["all"][:, 20:40], images["all"][5, 5] = 0, 40000, 65535
+    return images | {"marker": np.where(ink > 0.5, 30000, values), "soft": values + ink * (65535 - values)}
+
+
+def test_hot_pixels_markers_and_padding_do_not_flatten_a_deep_image(folder):
+    values = grey(0, (200, 200)).astype(int) * 9 + 8000
+    values[100, 100], values[101, 100] = values.min(), values.max()
+    for name, image in spoilt(values).items():
+        for kind in ("png", "tif", "dcm"):
+            path = folder / f"x.{kind}"
+            if kind == "dcm":
+                dicom(image.astype("u2"), 16).save_as(path, enforce_file_format=True)
+            else:
+                Image.fromarray(image.astype("u2") if kind == "png" else image.astype("f4") / 7).save(path)
+            error = np.abs(read(folder).pixels(f"a/x.{kind}") - stretched(values))[:, 40:]
+            assert error.mean() < 3 if name == "soft" else error.max() < 0.51, (name, kind)
+            path.unlink()
+
+
+def test_deep_images_without_outliers_keep_their_whole_range(folder):
+    random, (y, x) = np.random.default_rng(0), np.mgrid[0:200, 0:200]
+    chest = grey(1, (200, 200)).astype(float)
+    images = {
+        "skewed.png": 65535 * (chest / 255) ** 3,
+        "metal.png": 8 * chest + 1500 * np.exp(-((x - 60) ** 2 + (y - 90) ** 2) / 150),
+        "fading.png": 8 * chest + np.minimum(random.exponential(900, chest.shape), 7000),
+        "shuttered.png": 12 * chest * np.clip((x - 70) / 4, 0, 1),
+        "air.png": np.where(x < 50, 4000, 12 * chest + 900),
+        "drawing.png": np.select([x < 3, y < 100], [60000, 1000], 0),
+    }
+    for name, values in images.items():
+        Image.fromarray(values.astype("u2")).save(folder / name)
+    assert_pixels(
+        read(folder), {name: stretched(values.astype("u2")) for name, values in images.items()}, 0.51
+    )
+
+
 def test_a_tiff_whose_zero_is_white_is_inverted_once(folder):
     expected = {}
     for name, values in {"8.tif": grey(1), "16.tif": grey(2).astype(np.uint16) * 9}.items():
@@ -62,6 +113,7 @@ def test_a_tiff_whose_zero_is_white_is_inverted_once(folder):
 
 def test_every_colour_mode_gives_pillows_grey(folder):
     files = {"png": "L LA RGB RGBA P 1", "tif": "L RGB RGBA P CMYK", "bmp": "L RGB P", "jpg": "L RGB CMYK"}
+    files |= {"webp": "L RGB RGBA", "gif": "L P 1"}
     expected = {}
     for extension, modes in files.items():
         for mode in modes.split():
@@ -81,13 +133,24 @@ def test_one_grey_picture_in_several_modes_is_one_sample(folder):
 def test_files_are_read_by_content_and_upright(folder):
     expected = {}
     for turn in range(1, 9):
-        for name, kind in {f"{turn}.jpeg": "JPEG", f"{turn}.jpg": "PNG", f"{turn}.PNG": "TIFF"}.items():
+        for ending, kind in {"jpeg": "JPEG", "jpg": "PNG", "PNG": "TIFF", "bmp": "WEBP"}.items():
+            name = f"{turn}.{ending}"
             exif = Image.Exif()
             exif[0x0112] = turn
             Image.fromarray(grey(len(expected))).save(folder / name, kind, exif=exif)
             with (folder / name).open("rb") as file:
-                expected[name] = ImageOps.exif_transpose(Image.open(file))
+                expected[name] = ImageOps.exif_transpose(Image.open(file)).convert("L")
     assert_pixels(read(folder), expected)
+
+
+def test_every_form_of_webp_and_gif_is_read_and_shrunk(folder):
+    forms = {"lossy.webp": {}, "exact.webp": {"lossless": True}, "tagged.webp": {"xmp": b"<x/>"}}
+    forms |= {"plain.gif": {"interlace": False}, "woven.gif": {"interlace": True, "comment": "x" * 300}}
+    expected = {}
+    for seed, (name, options) in enumerate(forms.items()):
+        Image.fromarray(grey(seed, (120, 300))).save(folder / name, **options)
+        expected[name] = Image.open(folder / name).convert("L").reduce(3)
+    assert_pixels(read(folder, "--max-side", 100), expected)
 
 
 def test_large_images_keep_their_shape_and_are_averaged(folder):
@@ -167,6 +230,54 @@ def test_dicom_is_rendered_as_pydicom_does(folder):
     assert_pixels(read(folder), expected)
 
 
+def test_declared_padding_is_black_and_takes_no_greys(folder):
+    """It lies too close to the image to be told without its tag."""
+    expected = {}
+    for seed, (colours, kind, fill, tags) in enumerate(
+        [
+            ("MONOCHROME2", "u2", 3000, [3000]),
+            ("MONOCHROME1", "u2", 0, [0]),
+            ("MONOCHROME2", "i2", -20, [-20]),
+            ("MONOCHROME2", "i2", -20, [-5, -50]),
+        ]
+    ):
+        values = (grey(seed).astype(int) * 10 + 300).astype(kind)
+        shown = stretched(values[:, 10:])
+        values[:, :10] = fill
+        data = dicom(values, 16, colours=colours)
+        for name, value in zip(["PixelPaddingValue", "PixelPaddingRangeLimit"], tags, strict=False):
+            data.add_new(name, "US" if kind == "u2" else "SS", value)
+        data.save_as(folder / f"IM{seed}", enforce_file_format=True)
+        expected[f"IM{seed}"] = np.pad(255 - shown if colours == "MONOCHROME1" else shown, ((0, 0), (10, 0)))
+    assert_pixels(read(folder), expected)
+
+
+def test_a_window_that_misses_the_pixels_is_set_aside_and_named(folder):
+    expected = {}
+    for seed, (centre, width) in enumerate([(100, 200), (60000, 900), (500000, 1000000)]):
+        values = grey(seed).astype("u2") * 9 + 700
+        dicom(values, WindowCenter=centre, WindowWidth=width).save_as(
+            folder / f"IM{seed}", enforce_file_format=True
+        )
+        expected[f"IM{seed}"] = stretched(values)
+    store = read(folder)
+    assert_pixels(store, expected)
+    assert "window of 3 images" in store.output
+    assert "a/IM0" in store.output
+
+
+def test_blank_images_are_named_and_left_out(folder):
+    marked = np.full((100, 100), 9, np.uint8)
+    marked[3:9, 3:9] = 255
+    blanks = {"black.png": 0 * marked, "marked.jpg": marked, "deep.png": np.full((30, 30), 777, "u2")}
+    for name, values in {**blanks, "faint.png": grey(0) // 12}.items():
+        Image.fromarray(values).save(folder / name, quality=100)
+    store = read(folder)
+    assert list(store.samples) == ["a/faint.png"]
+    assert store.left_out() == {"blank": sorted(f"a/{name}" for name in blanks)}
+    assert all(name in store.output for name in blanks)
+
+
 def test_colour_dicom_becomes_grey(folder):
     colour = np.dstack([grey(seed) for seed in range(3)])
     dicom(colour, 8, colours="RGB").save_as(folder / "x.dcm", enforce_file_format=True)
@@ -211,6 +322,15 @@ def test_dicom_is_read_in_every_transfer_syntax(folder, tmp_path):
     assert_pixels(read(folder), expected)
 
 
+@pytest.mark.parametrize("stated", [8, 12, 15])
+def test_a_jpeg_2000_stream_may_be_deeper_than_its_header_says(folder, stated):
+    values = grey(0).astype("u2") * 250
+    data = encapsulated(values, 16, pydicom.uid.JPEG2000Lossless, "JPEG2000", no_jp2=True)
+    data.BitsStored, data.HighBit = stated, stated - 1
+    data.save_as(folder / "x.dcm", enforce_file_format=True)
+    assert_pixels(read(folder), {"x.dcm": stretched(values)})
+
+
 def test_dicom_gives_patient_and_view_and_nothing_that_identifies(folder):
     for seed, (patient, view) in enumerate([("MRN-77123", "PA"), ("MRN-77123", "AP"), ("MRN-88456", "PA")]):
         person = {"PatientID": patient, "PatientName": "Surname^Given", "PatientBirthDate": "19570304"}
@@ -230,7 +350,7 @@ def test_every_bad_file_is_named_and_skipped_only_on_request(folder, tmp_path):
     image = Image.fromarray(grey(0, (96, 96)))
     image.save(folder / "good.png")
     dicom(grey(1), 8).save_as(folder / "cut.dcm", enforce_file_format=True)
-    for extension in ("png", "jpg", "tif", "bmp"):
+    for extension in ("png", "jpg", "tif", "bmp", "webp", "gif"):
         image.save(folder / f"cut.{extension}")
     for path in folder.glob("cut.*"):
         path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
@@ -244,6 +364,13 @@ def test_every_bad_file_is_named_and_skipped_only_on_request(folder, tmp_path):
     (folder / "vast.png").write_bytes(
         b"\x89PNG\r\n\x1a\n\0\0\0\r" + heading + struct.pack(">I", zlib.crc32(heading))
     )
+    for kind, start in ("webp", 26), ("gif", 6):
+        image.save(folder / f"film.{kind}", save_all=True, append_images=[ImageOps.invert(image)])
+        whole = io.BytesIO()
+        image.save(whole, kind)
+        whole.getbuffer()[start : start + 4] = struct.pack("<HH", 16000, 15000)
+        (folder / f"vast.{kind}").write_bytes(whole.getvalue())
+        causes |= {f"film.{kind}": "is an animation", f"vast.{kind}": "has 16000 x 15000 pixels"}
     causes |= {"empty.png": "is empty", "page.jpg": "is not a PNG", "gone.png": "cannot be read"}
     causes |= {
         "stack.tif": "has several pages",
