@@ -42,7 +42,8 @@ AuditSection audit_section(const std::string& audit_json) {
   return {
       std::format(
           "{} images form {} groups; a group is a patient or a set of copies, and is never split. Pairs of "
-          "duplicates: {}. Images with conflicting labels: {}. Leaks across a given split: {}.",
+          "duplicates: {}. Images with conflicting labels: {}. Leaks across a given split: {}. "
+          "The command audit shows doubtful pairs side by side.",
           audit.at("images").get<int>(), audit.at("groups").get<int>(), audit.at("duplicates").size(),
           audit.at("conflicts").size(), audit.at("leaks").size()),
       audit.at("can_miss"), audit.at("warnings"), classes_of(audit), left_out_of(audit)};

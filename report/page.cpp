@@ -1,11 +1,10 @@
 #include "report/page.h"
 
-#include <boost/archive/iterators/base64_from_binary.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
 #include <inja/inja.hpp>
 
 #include "base/files.h"
 #include "report/audit_section.h"
+#include "report/base64.h"
 #include "report/figures.h"
 #include "report/latex.h"
 #include "report/sentences.h"
@@ -71,13 +70,6 @@ const Parts<std::string> figures = {
     {"learning", [](const Sources& from) { return learning_figure(from.extras.curves); }},
     {"timeline", [](const Sources& from) { return timeline_figure(from.extras.timeline); }},
 };
-
-std::string base64(std::string_view bytes) {
-  namespace iterators = boost::archive::iterators;
-  using Encoder = iterators::base64_from_binary<iterators::transform_width<std::string_view::iterator, 6, 8>>;
-  std::string text(Encoder(bytes.begin()), Encoder(bytes.end()));
-  return text.append((3 - bytes.size() % 3) % 3, '=');
-}
 
 json escaped(const std::vector<std::string>& texts) {
   json list = json::array();

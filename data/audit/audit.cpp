@@ -11,6 +11,11 @@ namespace consilium::data {
 namespace {
 
 constexpr auto can_miss =
+    "Copies that are bent, very noisy, cropped or padded by more than about a quarter of a side, "
+    "smaller than about 64 pixels or nearly blank can be missed, "
+    "and so can other radiographs of a patient who has no id.";
+// A store keeps the groups that it was made with.
+constexpr auto version_1_can_miss =
     "Copies that are mirrored, rotated, inverted, cropped to less than about three quarters of a side, "
     "smaller than about 64 pixels or nearly blank can be missed, "
     "and so can other radiographs of a patient who has no id.";
@@ -91,7 +96,7 @@ Audit audit(const Index& index) {
               .left_out = index.left_out,
               .masks = static_cast<int>(index.masks.size()),
               .notes = index.notes,
-              .can_miss = can_miss};
+              .can_miss = index.version < 2 ? version_1_can_miss : can_miss};
   if (index.samples.empty()) return audit;
   for (const Sample& sample : index.samples) ++audit.counts[sample.label];
   warn_of_shortcut(audit, audit.by_source, "source");

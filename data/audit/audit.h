@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "data/audit/doubtful_pair.h"
 #include "data/store/index.h"
 
 namespace consilium::data {
@@ -26,7 +27,8 @@ struct Audit {
   int images = 0, patients = 0, groups = 0;
   std::vector<ClassCounts> by_source, by_view, by_split;
   std::vector<Duplicate> duplicates;
-  std::vector<LeftOut> conflicts;  ///< Images with several labels.
+  std::vector<DoubtfulPair> doubtful;  ///< Only if the caller adds them, from find_doubtful().
+  std::vector<LeftOut> conflicts;      ///< Images with several labels.
   std::vector<Leak> leaks;
   std::vector<LeftOut> left_out;
   int masks = 0;

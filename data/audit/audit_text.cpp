@@ -86,6 +86,9 @@ std::string audit_text(const Audit& audit) {
     return std::format("{} and {}: {}", pair.first, pair.second,
                        pair.identical ? "identical" : "copies, in one group");
   });
+  text += section("Doubtful pairs", audit.doubtful, [](const DoubtfulPair& pair) {
+    return std::format("{} and {}: {}", pair.first, pair.second, pair.doubt);
+  });
   text += section("Label conflicts", audit.conflicts, [](const LeftOut& item) {
     return std::format("{} ({}): {}", item.item, item.reason, item.detail);
   });

@@ -1,2 +1,2 @@
-consilium_library(copies PUBLIC consilium_images PRIVATE Boost::headers opencv_core opencv_imgproc)
-consilium_vectorised(fingerprint.cpp)
+consilium_library(copies PUBLIC consilium_images PRIVATE Boost::headers opencv_core)
+consilium_vectorised(comparison.cpp description.cpp fingerprint.cpp)

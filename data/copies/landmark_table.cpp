@@ -1,6 +1,7 @@
 #include "data/copies/landmark_table.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -9,9 +10,9 @@
 namespace consilium::data {
 namespace {
 
-// A key with more landmarks than this is common anatomy or a caption, and tells no image from another.
-constexpr uint32_t most_postings = 32;
-constexpr int most_differing_bits = 12, furthest_move = frame_side * 256 * 2 / 5;
+// The postings that are read for each key, and the votes that are cast for each landmark.
+constexpr uint32_t most_postings = 16, most_votes = 6;
+constexpr int most_differing_bits = 14;
 
 // More images need longer keys, or the same key would gather ever more of them.
 uint64_t key_mask_for(size_t images) {
@@ -29,7 +30,7 @@ LandmarkTable::LandmarkTable(size_t images, size_t parts, const std::function<vo
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   postings_.resize(starts_.back());
   list([&](const Landmark& mark, int image) {
-    if (mark.bits != 0) postings_[--starts_[bucket_of(mark.bits)]] = {mark.bits, image, mark.x, mark.y};
+    if (mark.bits != 0) postings_[--starts_[bucket_of(mark.bits)]] = {mark.bits, image};
   });
 }
 
@@ -45,19 +46,29 @@ size_t LandmarkTable::bucket_of(uint64_t bits) const {
 CONSILIUM_WITH_AVX2 void LandmarkTable::look_up(const Landmark& mark, int but,
                                                 std::vector<Vote>& votes) const {
   if (mark.bits == 0) return;
+  // Most keys have no postings. Sifting them out without a branch lets the reads overlap.
+  std::array<uint32_t, 32> buckets;
+  size_t filled = 0;
   // Steps through every subset of the doubtful bits.
   uint32_t flips = 0;
   do {
-    const uint32_t bucket = bucket_of(mark.bits ^ flips), size = starts_[bucket + 1] - starts_[bucket];
-    for (const Posting& other :
-         std::span(postings_).subspan(starts_[bucket], size > most_postings ? 0 : size)) {
+    const uint32_t bucket = buckets[filled] = bucket_of(mark.bits ^ flips);
+    filled += starts_[bucket + 1] > starts_[bucket] ? 1 : 0;
+    flips = (flips - mark.doubtful) & mark.doubtful;
+  } while (flips != 0 && filled < buckets.size());
+  const size_t first = votes.size(), enough = first + most_votes;
+  for (const uint32_t bucket : std::span(buckets).first(filled)) {
+    if (votes.size() == enough) break;
+    const uint32_t size = std::min(starts_[bucket + 1] - starts_[bucket], most_postings);
+    for (const Posting& other : std::span(postings_).subspan(starts_[bucket], size)) {
       const int distance = std::popcount(mark.bits ^ other.bits);
-      if (distance <= most_differing_bits && other.image != but &&
-          std::max(std::abs(mark.x - other.x), std::abs(mark.y - other.y)) <= furthest_move)
+      if (distance <= most_differing_bits && other.image != but && votes.size() < enough)
         votes.push_back({other.image, most_differing_bits + 2 - distance});
     }
-    flips = (flips - mark.doubtful) & mark.doubtful;
-  } while (flips != 0);
+  }
+  // What many images have is common anatomy or a caption, unless they have much else in common too.
+  const int found = votes.size() - first;
+  for (Vote& vote : std::span(votes).subspan(first)) vote.weight = vote.weight * 32 / (3 + found);
 }
 
 }  // namespace consilium::data

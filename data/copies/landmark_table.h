@@ -7,7 +7,8 @@
 
 namespace consilium::data {
 
-/// An image has a landmark like one of the query's. The more alike, the greater the weight.
+/// An image has a landmark like one of the query's. The more alike, and the fewer others have one, the
+/// greater the weight.
 struct Vote {
   int image, weight;
   auto operator<=>(const Vote&) const = default;
@@ -26,14 +27,14 @@ class LandmarkTable {
   /// The part that holds all which a look-up of `mark` can find.
   static size_t part_of(const Landmark& mark, size_t images, size_t parts);
 
-  /// Adds a vote for each landmark like `mark`, unless it is of the image `but`. Safe from several threads.
+  /// Adds votes for landmarks like `mark`, unless they are of the image `but`. Of very many, always the same
+  /// few get them, so that any number of copies meet there. Safe from several threads.
   void look_up(const Landmark& mark, int but, std::vector<Vote>& votes) const;
 
  private:
   struct Posting {
     uint64_t bits;
     int image;
-    uint16_t x, y;
   };
   size_t bucket_of(uint64_t bits) const;
 

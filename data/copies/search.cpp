@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/pending/disjoint_sets.hpp>
 #include <mutex>
+#include <set>
 
 #include "base/parallel.h"
-#include "data/copies/comparison.h"
 #include "data/copies/piles.h"
 
 namespace consilium::data {
 namespace {
 
-constexpr int least_weight = 12, most_candidates = 8, most_refuted = 2;
+constexpr int least_weight = 45, most_refuted = 3;
 
 // The images with several votes, the heaviest first.
 std::vector<int> elect(std::vector<Vote> votes) {
@@ -23,23 +24,68 @@ std::vector<int> elect(std::vector<Vote> votes) {
     if (end - first > 1 && weight >= least_weight) totals.emplace_back(-weight, votes[first].image);
   }
   std::ranges::sort(totals);
-  std::vector<int> images(std::min<size_t>(totals.size(), most_candidates));
+  std::vector<int> images(totals.size());
   for (size_t i = 0; i < images.size(); ++i) images[i] = totals[i].second;
   return images;
 }
 
-std::vector<int> confirm(const Fingerprint& query, const std::vector<int>& candidates,
-                         const LoadFingerprint& load) {
-  std::vector<int> copies;
+// An image, and how far the comparison with its candidates has come.
+struct Query {
+  int image;
+  std::vector<int> candidates;
+  size_t next = 0;
   int refuted = 0;
-  for (const int image : candidates) {
-    if (is_copy(query, load(image)))
-      copies.push_back(image);
-    else if (++refuted == most_refuted)
-      break;
+};
+
+// Compares images with their candidates, but none that are known copies already. So the cost stays in step
+// with the images, however many copies one has.
+class Confirmer {
+ public:
+  Confirmer(size_t count, const LoadFingerprint& load) : load_(load), sets_(count) {}
+
+  // In rounds of one comparison for each query, so that the result does not depend on the threads.
+  void confirm(std::vector<Query> queries, std::vector<AlikePair>& found) {
+    for (;;) {
+      std::set<std::pair<int, int>> wanted;
+      for (Query& query : queries)
+        if (advance(query)) wanted.insert(pair_of(query));
+      if (wanted.empty()) return;
+      std::vector<AlikePair> pairs;
+      pairs.reserve(wanted.size());
+      for (const auto& [first, second] : wanted) pairs.push_back({first, second});
+      parallel_for(pairs.size(), [&](size_t i) {
+        pairs[i].likeness = compare(load_(pairs[i].first), load_(pairs[i].second));
+      });
+      for (const AlikePair& pair : pairs) {
+        if (pair.likeness.is_copy())
+          sets_.union_set(pair.first, pair.second);
+        else
+          refuted_.emplace(pair.first, pair.second);
+        if (pair.likeness.margin >= -doubtful_margin) found.push_back(pair);
+      }
+    }
   }
-  return copies;
-}
+
+ private:
+  static std::pair<int, int> pair_of(const Query& query) {
+    return std::minmax(query.image, query.candidates[query.next]);
+  }
+
+  // To the next candidate of which nothing is known. False if none is worth comparing.
+  bool advance(Query& query) {
+    for (; query.next < query.candidates.size() && query.refuted < most_refuted; ++query.next) {
+      const auto pair = pair_of(query);
+      if (sets_.find_set(pair.first) == sets_.find_set(pair.second)) continue;
+      if (!refuted_.contains(pair)) return true;
+      ++query.refuted;
+    }
+    return false;
+  }
+
+  const LoadFingerprint& load_;
+  boost::disjoint_sets_with_storage<> sets_;
+  std::set<std::pair<int, int>> refuted_;
+};
 
 struct Sighting {
   Landmark mark;
@@ -93,33 +139,40 @@ CopyIndex::CopyIndex(size_t count, LoadFingerprint load)
           for (const Landmark& mark : load_(image).landmarks) add(mark, image);
       }) {}
 
-std::vector<int> CopyIndex::copies_of(const Fingerprint& query) const {
+bool CopyIndex::has_copy_of(const Fingerprint& query) const {
   std::vector<Vote> votes;
   for (const Landmark& mark : query.landmarks) table_.look_up(mark, -1, votes);
-  return confirm(query, elect(std::move(votes)), load_);
+  std::vector<int> candidates = elect(std::move(votes));
+  // Twice as many as in a set, where each image of a pair can find the other.
+  candidates.resize(std::min<size_t>(candidates.size(), size_t{2} * most_refuted));
+  return std::ranges::any_of(candidates, [&](int image) { return compare(query, load_(image)).is_copy(); });
 }
 
-std::vector<std::pair<int, int>> find_pairs(size_t count, const LoadFingerprint& load, const fs::path& folder,
-                                            size_t at_once) {
+std::vector<AlikePair> find_alike(size_t count, const LoadFingerprint& load, const fs::path& folder,
+                                  size_t at_once) {
   Piles<Ballot> ballots((count + at_once - 1) / at_once, folder);
   vote(count, load, folder, at_once, ballots);
-  std::vector<std::pair<int, int>> pairs;
+  Confirmer confirmer(count, load);
+  std::vector<AlikePair> pairs;
   for (size_t first = 0; first < count; first += at_once) {
     std::vector<std::vector<Vote>> votes(std::min(at_once, count - first));
     for (const Ballot& ballot : ballots.read(first / at_once))
       votes[ballot.query - first].push_back(ballot.vote);
-    std::vector<std::vector<int>> copies(votes.size());
-    parallel_for(votes.size(), [&](size_t i) {
-      const std::vector<int> candidates = elect(std::move(votes[i]));
-      if (!candidates.empty()) copies[i] = confirm(load(first + i), candidates, load);
-    });
-    for (size_t i = 0; i < copies.size(); ++i)
-      for (const int other : copies[i])
-        pairs.emplace_back(std::minmax<int>({other, static_cast<int>(first + i)}));
+    std::vector<Query> queries(votes.size());
+    parallel_for(votes.size(),
+                 [&](size_t i) { queries[i] = {static_cast<int>(first + i), elect(std::move(votes[i]))}; });
+    confirmer.confirm(std::move(queries), pairs);
   }
-  std::ranges::sort(pairs);
-  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+  std::ranges::sort(pairs, {}, [](const AlikePair& pair) { return std::pair(pair.first, pair.second); });
   return pairs;
+}
+
+std::vector<std::pair<int, int>> find_pairs(size_t count, const LoadFingerprint& load, const fs::path& folder,
+                                            size_t at_once) {
+  std::vector<std::pair<int, int>> copies;
+  for (const AlikePair& pair : find_alike(count, load, folder, at_once))
+    if (pair.likeness.is_copy()) copies.emplace_back(pair.first, pair.second);
+  return copies;
 }
 
 }  // namespace consilium::data

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "data/copies/comparison.h"
 #include "data/copies/landmark_table.h"
 
 namespace consilium::data {
@@ -17,16 +18,27 @@ class CopyIndex {
   /// Keeps `load`, and a table of the landmarks of all images below `count`.
   CopyIndex(size_t count, LoadFingerprint load);
 
-  /// The images that `query` is a copy of. Safe from several threads.
-  std::vector<int> copies_of(const Fingerprint& query) const;
+  /// Whether `query` is a copy of one of them. Safe from several threads.
+  bool has_copy_of(const Fingerprint& query) const;
 
  private:
   LoadFingerprint load_;
   LandmarkTable table_;
 };
 
-/// The pairs of copies among the images below `count`, sorted, the lower number first. It holds the landmarks
-/// of about `at_once` images in memory, and the rest in temporary files in `folder`. Uses all cores.
+/// Two images that are copies, or within `doubtful_margin` of it. The lower number is first.
+struct AlikePair {
+  int first, second;
+  Likeness likeness;
+};
+
+/// Such pairs among the images below `count`, sorted. Of a set of copies it gives enough pairs to connect
+/// them, not all. It holds the landmarks of about `at_once` images in memory, and the rest in temporary files
+/// in `folder`. Uses all cores.
+std::vector<AlikePair> find_alike(size_t count, const LoadFingerprint& load, const fs::path& folder,
+                                  size_t at_once = 2048);
+
+/// The copies among those pairs.
 std::vector<std::pair<int, int>> find_pairs(size_t count, const LoadFingerprint& load, const fs::path& folder,
                                             size_t at_once = 2048);
 

@@ -16,14 +16,14 @@ namespace {
 // The file is this heading, the sorted digests, and the fingerprints.
 struct Heading {
   std::array<char, 8> kind = {'C', 'S', 'L', 'K', 'N', 'O', 'W', 'N'};
-  uint64_t version = store_version, digests = 0, fingerprints = 0;
+  uint64_t version = fingerprint_version, digests = 0, fingerprints = 0;
 };
 constexpr size_t digest_size = 32;
 
 Heading read_heading(std::string_view bytes, const fs::path& path) {
   Heading heading{{}};
   if (bytes.size() >= sizeof heading) std::memcpy(&heading, bytes.data(), sizeof heading);
-  if (heading.kind == Heading().kind && heading.version > store_version)
+  if (heading.kind == Heading().kind && heading.version > fingerprint_version)
     throw InputError(path.string() + " needs a newer Consilium");
   if (heading.kind != Heading().kind || std::max(heading.digests, heading.fingerprints) > bytes.size() ||
       bytes.size() !=
@@ -60,6 +60,7 @@ struct KnownImages::Content {
   MappedFile file;
   std::unordered_set<std::string_view> digests;
   std::optional<CopyIndex> copies;
+  int version = 0;
 
   explicit Content(const fs::path& path) : file(path) {
     const Heading heading = read_heading(file.bytes(), path);
@@ -67,6 +68,7 @@ struct KnownImages::Content {
     for (size_t i = 0; i < heading.digests; ++i, rest.remove_prefix(digest_size))
       digests.insert(rest.substr(0, digest_size));
     if (heading.fingerprints == 0) return;
+    version = static_cast<int>(heading.version);
     copies.emplace(heading.fingerprints, [rest](int image) {
       Fingerprint print;
       std::memcpy(&print, rest.data() + image * sizeof print, sizeof print);
@@ -79,7 +81,7 @@ KnownImages::KnownImages(const fs::path& path) : content_(std::make_shared<Conte
 
 bool KnownImages::contains(const Image& image) const {
   return content_->digests.contains(pixel_digest(image)) ||
-         (content_->copies && !content_->copies->copies_of(fingerprint(image)).empty());
+         (content_->copies && content_->copies->has_copy_of(fingerprint(image, content_->version)));
 }
 
 bool KnownImages::finds_altered_copies() const { return content_->copies.has_value(); }

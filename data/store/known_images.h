@@ -20,8 +20,8 @@ class KnownImages {
  public:
   explicit KnownImages(const fs::path& path);
 
-  /// Whether `image`, as decode_file() or a store gives it, is a known image or a resized, recompressed,
-  /// re-windowed or cropped copy of one. Safe from several threads.
+  /// Whether `image`, as decode_file() or a store gives it, is a known image or a copy of one, of any
+  /// kind that the file's `fingerprint_version` recognises. Safe from several threads.
   bool contains(const Image& image) const;
   /// False after write_known_digests().
   bool finds_altered_copies() const;

@@ -47,7 +47,10 @@ Image Store::image(const Mask& mask) const {
   return checked(shards_->image(place, sample.height, sample.width), mask, folder_);
 }
 
-Fingerprint Store::fingerprint(int row) const { return shards_->fingerprint(index_.places.at(row)); }
+Fingerprint Store::fingerprint(int row) const {
+  // The fingerprints in a store of version 1 are of that version too.
+  return index_.version < 2 ? data::fingerprint(image(row)) : shards_->fingerprint(index_.places.at(row));
+}
 
 void write_pixels(const Store& store, std::span<const int> rows, int height, int width,
                   const fs::path& path) {

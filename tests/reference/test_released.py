@@ -91,3 +91,11 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(old):
     consilium(*release.long_run(old, "stopped"))
     assert Counter(event["fold"] for event in events(old / "stopped", "epoch")) == {0: 40, 1: 40}
     assert_same_rows(read_rows(old / "stopped" / "predictions.csv"), read_rows(old / "recorded" / "long.csv"))
+
+
+def test_a_run_knows_copies_of_its_images_by_the_fingerprints_it_has(old, tmp_path):
+    trained = {row["id"] for row in read_rows(old / "run" / "splits.csv") if row["split"] == "train"}
+    for number, name in enumerate(sorted(trained)):
+        Image.open(old / "images" / name).point(lambda grey: grey - 9).save(tmp_path / f"{number}.png")
+    consilium("predict", old / "run", tmp_path, "-o", tmp_path / "out" / "copies.csv")
+    assert {row["in_training_data"] for row in read_rows(tmp_path / "out" / "copies.csv")} == {"1"}
