@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/shared_files.h"
 
 namespace consilium {
 namespace {
@@ -26,6 +27,7 @@ constexpr const char* unfinished = ".consilium-part";
 
 File open_input(const fs::path& path) {
   try {
+    if (access(path.c_str(), F_OK) != 0) exists_now(path);  // Makes NFS look again.
     if (fs::is_directory(path)) throw InputError(path.string() + " is a folder, not a file");
     if (fs::is_fifo(path)) throw InputError(path.string() + " is a pipe; save its content as a file first");
     return {path, O_RDONLY};
@@ -97,7 +99,16 @@ void NewFile::commit() {
   File(fs::absolute(path_).parent_path(), O_RDONLY).sync();
 }
 
-void NewFile::commit_unsynced() { fs::rename(file_.path(), path_); }
+void NewFile::commit_unsynced() {
+  // On NFS another host could else find the name before the content, and a full disk shows only now.
+  flush(file_);
+  const fs::path temporary = File(std::move(file_)).path();
+  std::error_code error, ignored;
+  fs::rename(temporary, path_, error);
+  if (!error) return;
+  fs::remove(temporary, ignored);
+  throw fs::filesystem_error("cannot rename", temporary, path_, error);
+}
 
 void remove_unfinished_files(const fs::path& folder) {
   std::vector<fs::path> found;

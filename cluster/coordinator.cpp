@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <format>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -13,11 +12,12 @@ using nlohmann::json;
 using Kind = Message::Kind;
 
 Coordinator::Coordinator(const std::vector<Task>& tasks, std::vector<std::string> hosts, fs::path folder,
-                         double frozen_seconds, Send send)
+                         double frozen_seconds, Log log, Send send)
     : tasks_(tasks),
       hosts_(std::move(hosts)),
       folder_(std::move(folder)),
       frozen_seconds_(frozen_seconds),
+      log_(std::move(log)),
       send_(std::move(send)),
       scheduler_(tasks, hosts_.size()),
       events_(folder_),
@@ -28,13 +28,13 @@ Coordinator::Coordinator(const std::vector<Task>& tasks, std::vector<std::string
   progress_.workers = hosts_.size();
   progress_.tasks = tasks.size();
   progress_.done = progress_.tasks - scheduler_.open_tasks();
-  log(0,
-      {{"event", "start"},
-       {"format", events_format},
-       {"workers", progress_.workers},
-       {"tasks", progress_.tasks},
-       {"done", progress_.done}},
-      0);
+  record(0,
+         {{"event", "start"},
+          {"format", events_format},
+          {"workers", progress_.workers},
+          {"tasks", progress_.tasks},
+          {"done", progress_.done}},
+         0);
   publish(0);
 }
 
@@ -42,7 +42,7 @@ void Coordinator::receive(int rank, const Message& message, double now) {
   vitals_[rank].heard = now;
   if (progress_.outcome != Outcome::running) return;
   if (message.kind == Kind::pulse) take_pulse(rank, message, now);
-  if (message.kind == Kind::event) log(rank, json::parse(message.text), now);
+  if (message.kind == Kind::event) record(rank, json::parse(message.text), now);
   if (message.kind == Kind::finished) finish(rank, message, now);
   if (message.kind == Kind::stop) wind_down(Outcome::stopped, "", now);
 }
@@ -65,7 +65,7 @@ void Coordinator::start_tasks(double now) {
       vitals_[rank] = {.task = task, .heard = vitals_[rank].heard, .stepped = now};
       send_(rank, {.kind = Kind::start, .task = task, .ranks = ranks});
     }
-    for (const int rank : ranks) log(rank, {{"event", "task_start"}, {"replicas", ranks.size()}}, now);
+    for (const int rank : ranks) record(rank, {{"event", "task_start"}, {"replicas", ranks.size()}}, now);
   }
 }
 
@@ -95,7 +95,7 @@ void Coordinator::finish(int rank, const Message& message, double now) {
                 {"replica", std::ranges::find(task.ranks, rank) - task.ranks.begin()},
                 {"seconds", std::round((now - task.began) * 1e3) / 1e3}};
   if (!message.text.empty()) event["error"] = message.text;
-  log(rank, event, now);
+  record(rank, event, now);
   vitals_[rank].task = -1;
 
   if (message.outcome != Outcome::done) task.outcome = message.outcome;
@@ -116,8 +116,8 @@ void Coordinator::finish(int rank, const Message& message, double now) {
     const auto ruled_out = scheduler_.fail(index);
     progress_.failed += 1 + ruled_out.size();
     for (const int other : ruled_out)
-      log(rank, {{"event", "task_skipped"}, {"task", tasks_[other].name}, {"needs", tasks_[index].name}},
-          now);
+      record(rank, {{"event", "task_skipped"}, {"task", tasks_[other].name}, {"needs", tasks_[index].name}},
+             now);
   }
   active_.erase(index);
   changed_ = true;
@@ -133,7 +133,7 @@ void Coordinator::check_health(double now) {
     active_.at(task).broken = true;
     error += " in " + tasks_[task].name;
   }
-  log(*rank, {{"event", "frozen"}}, now);
+  record(*rank, {{"event", "frozen"}}, now);
   wind_down(Outcome::lost, error, now);
 }
 
@@ -146,8 +146,7 @@ void Coordinator::wind_down(Outcome outcome, const std::string& error, double no
   ending_ = outcome;
   progress_.error = error;
   // On a full disk this is the only trace. The launcher tells of a lost rank as it restarts the job.
-  if (outcome == Outcome::failed || outcome == Outcome::bad_input)
-    std::fprintf(stderr, "consilium: %s\n", error.c_str());
+  if (outcome == Outcome::failed || outcome == Outcome::bad_input) log_("consilium: " + error + "\n");
 }
 
 void Coordinator::end(double now) {
@@ -158,14 +157,14 @@ void Coordinator::end(double now) {
   if (!progress_.error.empty()) event["error"] = progress_.error;
   active_.clear();
   vitals_[0].task = -1;
-  log(0, event, now);
+  record(0, event, now);
   progress_.outcome = ending_;
   publish(now);
   for (int rank = 0; rank < hosts_.size(); ++rank)
     send_(rank, {.kind = Kind::exit, .outcome = ending_, .abrupt = abrupt});
 }
 
-void Coordinator::log(int rank, json event, double now) {
+void Coordinator::record(int rank, json event, double now) {
   event["rank"] = rank;
   event["host"] = hosts_[rank];
   if (vitals_[rank].task >= 0) event.emplace("task", tasks_[vitals_[rank].task].name);

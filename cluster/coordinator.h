@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "cluster/events.h"
 #include "cluster/message.h"
 #include "cluster/progress.h"
@@ -20,9 +21,9 @@ namespace consilium::cluster {
 class Coordinator {
  public:
   using Send = std::function<void(int rank, const Message&)>;
-  /// `hosts` has an entry for each rank. `tasks` outlives the coordinator.
+  /// `hosts` has an entry for each rank. `tasks` outlives the coordinator. `log` gets a lasting error.
   Coordinator(const std::vector<Task>& tasks, std::vector<std::string> hosts, fs::path folder,
-              double frozen_seconds, Send send);
+              double frozen_seconds, Log log, Send send);
 
   void receive(int rank, const Message& message, double now);
   /// Call often. Its last act is to send `exit` to every rank.
@@ -44,7 +45,7 @@ class Coordinator {
   /// Starts no more tasks and has the running ones checkpoint. The first error is kept, and outranks a stop.
   void wind_down(Outcome outcome, const std::string& error, double now);
   void end(double now);
-  void log(int rank, nlohmann::json event, double now);
+  void record(int rank, nlohmann::json event, double now);
   void publish(double now);
   /// Runs `write`. A failure, such as a full disk, winds the job down.
   void guarded(const std::function<void()>& write, double now);
@@ -53,6 +54,7 @@ class Coordinator {
   std::vector<std::string> hosts_;
   fs::path folder_;
   double frozen_seconds_;
+  Log log_;
   Send send_;
   Scheduler scheduler_;
   EventLog events_;

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/shared_files.h"
 
 namespace consilium::cluster {
 namespace {
@@ -48,12 +49,14 @@ void EventLog::write(json event) {
   const std::string line = event.dump(-1, ' ', false, json::error_handler_t::replace) + "\n";
   file_.write_at(size_, line);
   size_ += line.size();
+  flush(file_);
 }
 
 EventReader::EventReader(const fs::path& folder) : path_(folder / file_name) {}
 
 std::vector<json> EventReader::read() {
   std::vector<json> events;
+  if (!exists_now(path_)) return events;
   std::ifstream file(path_);
   file.seekg(offset_);
   for (std::string line; std::getline(file, line) && !file.eof();) {

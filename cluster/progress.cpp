@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/shared_files.h"
 
 namespace consilium::cluster {
 
@@ -25,6 +26,7 @@ void write_progress(const fs::path& folder, const Progress& progress) {
 }
 
 std::optional<Progress> read_progress(const fs::path& folder) {
+  if (!exists_now(folder / progress_name)) return std::nullopt;
   try {
     const json state = json::parse(std::ifstream(folder / progress_name));
     if (state.at("format") > progress_format)

@@ -7,6 +7,9 @@
 
 namespace consilium::cluster {
 
+/// The variable by which the launcher tells each worker how many it has started.
+inline constexpr const char* workers_variable = "CONSILIUM_WORKERS";
+
 /// The running program's own file.
 fs::path own_program();
 /// `consilium-worker` beside the running program. Throws if it is missing.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "cluster/group.h"
 #include "cluster/schedule.h"
 
@@ -43,7 +44,8 @@ struct RunOptions {
 /// The MPI job. Made once, first thing in main().
 class World {
  public:
-  World();
+  /// Throws unless it has as many ranks as the launcher started. `log` gets errors that end the job.
+  explicit World(Log log);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World();
@@ -53,6 +55,8 @@ class World {
   int local_rank() const;  ///< Among the ranks of this node.
   int local_size() const;
   Group everyone() const;
+  /// What each rank gives, in the order of the ranks. Collective, and meant for short texts.
+  std::vector<std::string> gather(std::string own) const;
 
   /// Confines this rank to its share of the node's cores and returns how many those are. Collective.
   int bind_cores();

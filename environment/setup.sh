@@ -10,11 +10,33 @@ extra_options=()  # For CMake.
 
 say() { echo "consilium: $*" >&2; }
 
+# A lock for file systems without flock: a folder that its owner touches, and that is free two minutes after
+# the last touch. It goes when the calling shell ends.
+lock_by_folder() {
+  local owner=$BASHPID told=''
+  lock=$cache/$1.held
+  until mkdir "$lock" 2>/dev/null; do
+    [[ -w $cache ]] || { say "cannot write to $cache" && exit 1; }
+    [[ $told ]] || { say "waiting for another process that sets up $1" && told=1; }
+    find "$lock" -maxdepth 0 -mmin +2 -delete 2>/dev/null || true
+    sleep 0.5
+  done
+  while sleep 2 && kill -0 $owner; do touch -c "$lock"; done </dev/null &>/dev/null 9>&- &
+  trap 'rmdir "$lock"' EXIT
+  export MAMBA_USE_LOCKFILES=false CONDA_NO_LOCK=true
+}
+
 # locked NAME COMMAND...
 locked() (
   mkdir -p "$cache"
   exec 9>"$cache/$1.lock"
-  flock -n 9 || { say "waiting for another process that sets up $1" && flock 9; }
+  local status=0 taken=200
+  flock -n -E $taken 9 2>/dev/null || status=$?
+  if ((status == taken)); then
+    say "waiting for another process that sets up $1" && flock 9
+  elif ((status != 0)); then
+    lock_by_folder "$1"
+  fi
   "${@:2}" >&2 </dev/null 9>&-
 )
 
@@ -42,8 +64,8 @@ install_pins() {
   tool=$(type -P micromamba mamba conda "$cache/micromamba" "${MAMBA_EXE:-}" "${CONDA_EXE:-}" | head -1) || true
   [[ $tool ]] || { fetch_micromamba && tool=$cache/micromamba; }
   [[ -f $prefix/conda-meta/history ]] || { verb=create && rm -rf "$prefix"; }
-  # Without a driver, as on a login node, the solver must be told that there will be a GPU.
-  [[ $prefix != *-cuda || -e /dev/nvidiactl ]] || export CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA:-13.0}
+  # The solver goes by this machine's driver otherwise, and a login node has none or another.
+  [[ $prefix != "$cache"/env-cuda* ]] || export CONDA_OVERRIDE_CUDA=$cuda_version
   say "installing packages from conda-forge into $prefix; this takes some minutes, once"
   "$tool" "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${files[@]}"
   mkdir -p "$prefix/.pins"
@@ -53,15 +75,27 @@ install_pins() {
 # provide PREFIX LIST...: makes the environment satisfy those lists in environment/.
 provide() { has_pins "$@" || locked packages install_pins "$@"; }
 
-# choose [cpu|cuda]: sets $flavour, its environment $prefix, and its build folder $build for this checkout.
+# Each version has an environment and build folders of its own, so a change of version harms no running job.
+choose_cuda() {
+  case ${CONDA_OVERRIDE_CUDA:-12} in
+    12 | 12.*) cuda_version=12.9 ;;
+    13 | 13.*) cuda_version=13.0 prefix=$prefix-13 ;;
+    *) say "CONDA_OVERRIDE_CUDA is '$CONDA_OVERRIDE_CUDA'; use 12.9 or 13.0" && exit 2 ;;
+  esac
+  pins+=("cuda-${cuda_version%.*}")
+}
+
+# choose [cpu|cuda]: sets $flavour, its lists of $pins, its environment $prefix, and its build folder $build
+# for this checkout.
 choose() {
   flavour=${1:-${CONSILIUM_BUILD:-}}
   [[ $flavour ]] || { [[ -e /dev/nvidiactl ]] && flavour=cuda || flavour=cpu; }
   [[ $flavour == cpu || $flavour == cuda ]] || { say "CONSILIUM_BUILD is '$flavour'; use cpu or cuda" && exit 2; }
   [[ $OSTYPE-$HOSTTYPE == linux*-x86_64 ]] || { say "the pinned packages are for Linux on x86-64" && exit 1; }
+  pins=(build "$flavour") prefix=$cache/env-$flavour
+  [[ $flavour == cpu ]] || choose_cuda
   local key
-  key=$(cat - "$checkout"/environment/{build,"$flavour"}.txt <<<"$checkout" | sha256sum)
-  prefix=$cache/env-$flavour
+  key=$(cd "$checkout/environment" && cat - "${pins[@]/%/.txt}" <<<"$checkout" | sha256sum)
   build=$cache/builds/$flavour-${key:0:12}/build
 }
 
@@ -109,13 +143,13 @@ run_build() {
 
 # make_targets TARGET...: of the chosen flavour.
 make_targets() {
-  provide "$prefix" build "$flavour"
+  provide "$prefix" "${pins[@]}"
   local folder=${build%/*}
   locked "${folder##*/}" run_build "$@"
 }
 
 # Takes some milliseconds where no source has changed.
 make_programs() {
-  has_pins "$prefix" build "$flavour" && [[ -f $build/built ]] && ! changed_since "$build/built" && return
+  has_pins "$prefix" "${pins[@]}" && [[ -f $build/built ]] && ! changed_since "$build/built" && return
   make_targets consilium consilium-worker
 }

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "base/error.h"
+#include "base/shared_files.h"
 #include "inference/bundle.h"
 
 namespace consilium::inference {
@@ -49,7 +50,7 @@ Trained open_trained(const fs::path& folder, Choice choice, Log log) {
   trained.folds = chosen_folds(choice.fold, trained.manifest.folds);
   trained.parts = needed_parts(trained);
   for (const Part& part : trained.parts) {
-    if (fs::exists(part.file)) continue;
+    if (exists_now(part.file)) continue;
     const std::string remedy = bundled
                                    ? "it is a bundle of '" + bundled->model + "'; export again from the run"
                                    : part.file.string() + " is missing; run the study again to restore it";

@@ -24,6 +24,7 @@ const std::vector<Command> commands = {
 
     {"submit", submit_command, "the same through Slurm"},
     {"status", status_command, "show a run's progress and time left"},
+    {"doctor", doctor_command, "check this machine or Slurm job, and say what to change"},
 
     {"combine", combine_command, "make ensembles and a report from saved predictions"},
 

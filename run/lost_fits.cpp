@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/shared_files.h"
 #include "network/model_file.h"
 #include "study/fits/fit_result.h"
 
@@ -10,9 +11,8 @@ namespace consilium::run {
 namespace {
 
 bool has_model(const study::Job& job, const study::Fit& fit, const study::Output& output) {
-  const auto exists = [](const fs::path& path) { return fs::exists(path); };
   const fs::path file = job.run / study::model_path(fit, output);
-  return exists(file) && (!fit.neural || std::ranges::all_of(network::shared_files(file), exists));
+  return exists_now(file) && (!fit.neural || std::ranges::all_of(network::shared_files(file), exists_now));
 }
 
 bool is_lost(const study::Job& job, const study::Fit& fit) {

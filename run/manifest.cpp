@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/shared_files.h"
 #include "statistics/json.h"
 #include "study/fits/json.h"
 
@@ -74,7 +75,7 @@ void refuse_newer_manifest(const fs::path& folder) {
 
 Manifest read_manifest(const fs::path& folder) {
   const fs::path path = folder / manifest_file;
-  if (!fs::exists(path)) throw unfinished(folder);
+  if (!exists_now(path)) throw unfinished(folder);
   refuse_newer_manifest(folder);
   try {
     auto manifest = nlohmann::json::parse(read_file(path)).get<Manifest>();

@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/shared_files.h"
 #include "run/manifest.h"
 
 namespace consilium::run {
@@ -24,7 +25,7 @@ bool holds_nothing(const fs::path& folder) {
 }  // namespace
 
 bool holds_run(const fs::path& folder) {
-  return fs::exists(folder / run_marker) || fs::exists(folder / manifest_file);
+  return exists_now(folder / run_marker) || exists_now(folder / manifest_file);
 }
 
 void check_output_folder(const fs::path& folder) {
@@ -32,7 +33,7 @@ void check_output_folder(const fs::path& folder) {
 }
 
 void check_run_folder(const fs::path& folder) {
-  if (!fs::exists(folder) || fs::exists(folder / run_marker)) return;
+  if (!exists_now(folder) || exists_now(folder / run_marker)) return;
   if (!fs::is_directory(folder)) throw InputError(folder.string() + " is a file; -o takes a folder");
   // A copy made with `cp RUN/*` lacks the marker.
   if (holds_nothing(folder) || (fs::is_directory(folder / "fits") && fs::exists(folder / "study.toml")))

@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/shared_files.h"
 #include "cluster/events.h"
 
 // On one node the kernel's lock decides, and it ends with its process. Between nodes it cannot be trusted:
@@ -36,6 +37,7 @@ struct Owner {
 
 /// Opening the file anew makes NFS fetch its time. A file with no owner in it yet gives nothing.
 std::optional<Owner> read_owner(const fs::path& path) {
+  if (!exists_now(path)) return std::nullopt;
   std::ifstream file(path);
   Owner owner;
   std::error_code gone;
@@ -79,8 +81,8 @@ bool beats(const fs::path& path, const Owner& owner) {
 
 bool still_named(const File& file) {
   struct stat opened{}, named{};
-  return fstat(file.descriptor(), &opened) == 0 && stat(file.path().c_str(), &named) == 0 &&
-         opened.st_ino == named.st_ino;
+  return exists_now(file.path()) && fstat(file.descriptor(), &opened) == 0 &&
+         stat(file.path().c_str(), &named) == 0 && opened.st_ino == named.st_ino;
 }
 
 File acquire(const fs::path& path) {
@@ -141,6 +143,7 @@ RunLock::~RunLock() {
 }
 
 bool is_owned(const fs::path& folder) {
+  if (!exists_now(folder / run_lock_name)) return false;
   try {
     const File file(folder / run_lock_name, O_RDONLY);
     return seems_alive(ask_kernel(file, F_OFD_GETLK), read_owner(file.path()));

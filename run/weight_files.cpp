@@ -38,6 +38,7 @@ network::Hub open_hub(const fs::path& weights_folder, const Log& log) {
   hub.progress = [log, shown = std::string()](const std::string& url, int64_t, int64_t) mutable {
     if (std::exchange(shown, url) != url) log("Downloading " + url + "\n");
   };
+  hub.log = log;
   return hub;
 }
 

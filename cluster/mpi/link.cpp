@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <cstdio>
+#include <format>
 #include <utility>
 
 #include "cluster/mpi/stop.h"
@@ -13,19 +13,19 @@ using namespace std::chrono_literals;
 using Kind = Message::Kind;
 
 Link::Link(int rank, const std::vector<std::string>& hosts, const std::vector<Task>& tasks,
-           const RunOptions& options, const Activity& activity)
+           const RunOptions& options, const Activity& activity, const Log& log)
     : rank_(rank), size_(hosts.size()), activity_(activity) {
   if (rank == 0) {
     coordinator_.emplace(
-        tasks, hosts, options.folder, options.frozen_seconds,
+        tasks, hosts, options.folder, options.frozen_seconds, log,
         [this](int to, const Message& order) { to == 0 ? obey(order) : mailbox_.post(to, encode(order)); });
   }
-  thread_ = std::jthread([this] {
+  thread_ = std::jthread([this, log] {
     try {
       serve();
       take_leave();
     } catch (const std::exception& error) {
-      std::fprintf(stderr, "consilium: rank %d: %s\n", rank_, error.what());
+      log(std::format("consilium: rank {}: {}\n", rank_, error.what()));
       _exit(static_cast<int>(dynamic_cast<const TransportError*>(&error) ? Outcome::lost : Outcome::failed));
     }
   });

@@ -20,7 +20,7 @@ namespace consilium::cluster {
 class Link {
  public:
   Link(int rank, const std::vector<std::string>& hosts, const std::vector<Task>& tasks,
-       const RunOptions& options, const Activity& activity);
+       const RunOptions& options, const Activity& activity, const Log& log);
 
   void send(Message message);
   /// Waits for the next `start` or `exit`.

@@ -12,10 +12,13 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/process.h"
 #include "cluster/cores.h"
+#include "cluster/mpi/choose_interfaces.h"
 #include "cluster/mpi/link.h"
 #include "cluster/mpi/make_group.h"
 #include "cluster/mpi/stop.h"
+#include "cluster/worker_program.h"
 
 namespace consilium::cluster {
 namespace {
@@ -63,6 +66,17 @@ void try_large_sum(Group everyone) {
     throw TransportError("a trial sum came out wrong");
 }
 
+/// Where Open MPI cannot reach PMIx, it makes each process a job of its own. All would then be rank 0 of one
+/// run folder.
+void check_number(int size) {
+  const std::string started = variable(workers_variable);
+  if (started.empty() || started == std::to_string(size)) return;
+  throw std::runtime_error(
+      std::format("{} workers were started, but MPI has joined only {}, so it cannot reach Slurm's PMIx. Set "
+                  "CONSILIUM_LAUNCHER=mpirun, or submit with --launcher mpirun",
+                  started, size));
+}
+
 Message perform(Assignment& assignment, const std::function<void(Assignment&)>& work) {
   const auto ended = [](Outcome outcome, const char* error = "") {
     return Message{.kind = Kind::finished, .outcome = outcome, .text = error};
@@ -86,6 +100,7 @@ Message perform(Assignment& assignment, const std::function<void(Assignment&)>& 
 }  // namespace
 
 struct World::State {
+  Log log;
   bool mpi = false;
   int rank = 0, size = 1;
   std::vector<int> cpus;
@@ -96,6 +111,7 @@ struct World::State {
     // Without this, ranks that are busy outside MPI outlive a killed mpirun.
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot tie the worker to its launcher");
+    choose_interfaces();
     int granted = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &granted), "start");
     mpi = true;
@@ -112,10 +128,12 @@ struct World::State {
   }
 };
 
-World::World() : state_(std::make_unique<State>()) {
+World::World(Log log) : state_(std::make_unique<State>()) {
   catch_stop_signals();
   State& state = *state_;
+  state.log = std::move(log);
   if (started_by_mpi()) state.start_mpi();
+  check_number(size());
   state.cpus = allowed_cpus();
   Seat own{.cpus = digest64(bytes_of(state.cpus))};
   host_name().copy(own.host.data(), own.host.size() - 1);
@@ -132,7 +150,7 @@ World::World() : state_(std::make_unique<State>()) {
 World::~World() {
   // After an error the other ranks may never come to MPI_Finalize. Exiting without it has them killed.
   if (state_->mpi && std::uncaught_exceptions() == 0 && MPI_Finalize() != MPI_SUCCESS)
-    std::fputs("consilium: MPI did not shut down cleanly\n", stderr);
+    state_->log("consilium: MPI did not shut down cleanly\n");
 }
 
 int World::rank() const { return state_->rank; }
@@ -140,6 +158,18 @@ int World::size() const { return state_->size; }
 int World::local_rank() const { return state_->neighbours(rank()); }
 int World::local_size() const { return state_->neighbours(size()); }
 Group World::everyone() const { return make_group(all_ranks(size()), rank(), state_->activity); }
+
+std::vector<std::string> World::gather(std::string own) const {
+  if (size() == 1) return {own};
+  int length = own.size();
+  check(MPI_Allreduce(MPI_IN_PLACE, &length, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD), "size a gathering");
+  own.resize(++length);
+  std::string all(own.size() * size(), '\0');
+  check(MPI_Allgather(own.data(), length, MPI_CHAR, all.data(), length, MPI_CHAR, MPI_COMM_WORLD), "gather");
+  std::vector<std::string> texts;
+  for (size_t start = 0; start < all.size(); start += length) texts.emplace_back(&all[start]);
+  return texts;
+}
 
 int World::bind_cores() {
   const std::span seats(state_->seats);
@@ -156,7 +186,7 @@ int World::run(const std::vector<Task>& tasks, const RunOptions& options,
   std::vector<std::string> hosts(size());
   std::ranges::transform(state_->seats, hosts.begin(), [](const Seat& seat) { return seat.host.data(); });
   Activity& activity = state_->activity;
-  Link link(rank(), hosts, tasks, options, activity);
+  Link link(rank(), hosts, tasks, options, activity, state_->log);
   const auto progress = [&](double share) {
     activity.share = std::isfinite(share) ? share : 0;
     ++activity.steps;

@@ -12,6 +12,7 @@ int preview_command(const Words& words);
 int run_command(const Words& words);
 int submit_command(const Words& words);
 int status_command(const Words& words);
+int doctor_command(const Words& words);
 int combine_command(const Words& words);
 int predict_command(const Words& words);
 int evaluate_command(const Words& words);

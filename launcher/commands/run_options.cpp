@@ -23,11 +23,16 @@ void add_study_options(po::options_description& options, run::RunRequest& into) 
       "a folder of pretrained weights, for use without a network");
 }
 
-void add_training_options(po::options_description& options, run::RunRequest& into) {
-  add_study_options(options, into);
+void add_device_options(po::options_description& options, run::RunRequest& into) {
   auto add = options.add_options();
   add("device", override_of("run.device", into)->value_name("NAME"), "auto, cpu or cuda");
   add("precision", override_of("run.precision", into)->value_name("NAME"), "auto, bf16, fp16 or fp32");
+}
+
+void add_training_options(po::options_description& options, run::RunRequest& into) {
+  add_study_options(options, into);
+  add_device_options(options, into);
+  auto add = options.add_options();
   add("threads", override_of("run.threads", into)->value_name("N"),
       "for each worker; default: its share of the cores");
   add("scratch", po::value(&into.scratch)->value_name("DIR"),

@@ -12,6 +12,9 @@ void add_run_options(po::options_description& options, run::RunRequest& into);
 /// overrides of the [run] table.
 void add_training_options(po::options_description& options, run::RunRequest& into);
 
+/// Of those, --device and --precision.
+void add_device_options(po::options_description& options, run::RunRequest& into);
+
 /// Of those, --set and --weights-dir.
 void add_study_options(po::options_description& options, run::RunRequest& into);
 

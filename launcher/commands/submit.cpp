@@ -62,9 +62,6 @@ int submit_command(const Words& words) {
     // A script can be looked at with any build. To run it takes one with CUDA.
     if (!request.dry_run) request.overrides.emplace_back("run.device=cuda");
   }
-  // One task a node would otherwise stand for nodes to fill.
-  if (job.workers_per_node == 1 && request.workers == 0)
-    job.command.push_back(std::format("-n{}", job.nodes));
   const std::string script = batch_script(job);
 
   if (!request.dry_run) check_for_slurm();

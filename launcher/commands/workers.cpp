@@ -5,7 +5,9 @@
 namespace consilium::launcher {
 
 run::Workers own_workers() {
-  return {workers_run_here(), allocated_workers, launch_workers, inference::grad_cam_cases};
+  const Site site = find_site();
+  return {site.is_this_machine(), std::bind_front(allocated_workers, site),
+          std::bind_front(launch_workers, site), inference::grad_cam_cases};
 }
 
 }  // namespace consilium::launcher

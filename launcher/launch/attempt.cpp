@@ -1,19 +1,13 @@
 #include "launcher/launch/attempt.h"
 
-#include <unistd.h>
-
 #include <csignal>
 #include <cstring>
 #include <format>
 
 #include "base/awake_clock.h"
-#include "base/temporary_folder.h"
-#include "launcher/launch/allocation.h"
 #include "launcher/launch/display.h"
-
-#include "cluster/worker_program.h"
-#include "launcher/launch/placement.h"
 #include "launcher/launch/steps.h"
+#include "launcher/launch/worker_command.h"
 
 namespace consilium::launcher {
 namespace {
@@ -22,12 +16,6 @@ using cluster::Outcome;
 
 /// Loading the libraries from a busy shared file system can take this long, however short the time-out.
 constexpr double least_start_seconds = 60;
-
-/// Of the folder for MPI's session and shared-memory files.
-fs::path mpi_stem(const fs::path& run) {
-  const fs::path parent = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : fs::temp_directory_path();
-  return parent / std::format("{}-{}-", step_name(run), getuid());
-}
 
 class Watch {
  public:
@@ -38,7 +26,7 @@ class Watch {
         display_(launch.folder),
         workers_(invocation) {}
 
-  Attempt follow(const DeferredStop& stop) {
+  Evidence follow(const DeferredStop& stop) {
     while (!workers_.status()) {
       display_.relay(workers_.read(100));
       const double now = clock_.now();
@@ -53,10 +41,7 @@ class Watch {
     }
     for (std::string rest; !(rest = workers_.read(0)).empty();) display_.relay(rest);
     look(clock_.now());
-    Attempt result = judge({*workers_.status(), progress_, silence_, stop.requested(), by_srun_});
-    result.started = progress_.has_value();
-    result.tasks_done = progress_ ? progress_->done : 0;
-    return result;
+    return {*workers_.status(), progress_, silence_, stop.requested(), by_srun_};
   }
 
  private:
@@ -101,10 +86,8 @@ class Watch {
   std::string silence_;
 };
 
-}  // namespace
-
-Attempt judge(const Evidence& evidence) {
-  const auto& [status, progress, silence, stop_requested, by_srun] = evidence;
+Attempt judge_workers(const Evidence& evidence) {
+  const auto& [status, progress, silence, stop_requested, by_srun, step_remains, restart_in_job] = evidence;
   const Outcome reported = progress ? progress->outcome : Outcome::running;
   const int signal = status > 128 && status <= 128 + SIGRTMAX ? status - 128 : 0;
   if (!silence.empty()) return {Outcome::lost, silence};
@@ -123,29 +106,30 @@ Attempt judge(const Evidence& evidence) {
   return {Outcome::lost, std::format("the workers ended with status {}", status)};
 }
 
-Attempt attempt(const run::WorkerLaunch& launch, const DeferredStop& stop, bool is_restart) {
-  const Environment environment = child_environment();
-  Placement placement{choose_starter(launch.workers, environment), launch.workers};
-  std::optional<TemporaryFolder> mpi_folder;
-  if (placement.starter == Starter::local_mpirun)
-    placement.mpi_folder = mpi_folder.emplace(mpi_stem(launch.folder)).path();
-  const auto allocation = makes_step(placement.starter) ? allocation_in(environment) : std::nullopt;
-  if (allocation) {
-    placement.step = step_name(launch.folder);
-    placement.gpu_nodes = gpu_nodes(*allocation);
-    end_steps(allocation->job, launch.folder);  // Those of a launcher that was killed.
-  }
-  remove_unfinished_files(launch.folder);
+}  // namespace
 
-  const std::vector<std::string> words = {cluster::worker_program(), "train", fs::absolute(launch.work_file)};
-  Attempt result = Watch(launch, place_workers(placement, words, environment)).follow(stop);
-  if (!allocation) return result;
-  const bool ended = end_steps(allocation->job, launch.folder);
+Attempt judge(const Evidence& evidence) {
+  Attempt result = judge_workers(evidence);
   const bool finished = result.outcome == Outcome::done || result.outcome == Outcome::incomplete;
+  const bool node_failed = evidence.step_remains || (evidence.restart_in_job && !evidence.progress);
   // No restart helps on these nodes. After a stop, a batch job is requeued and gets others.
-  if (!finished && !stop.requested() && (!ended || (is_restart && !result.started)))
-    return {Outcome::stopped, "a node of this job seems to have failed"};
+  if (node_failed && !finished && !evidence.stop_requested)
+    result = {Outcome::stopped, "a node of this job seems to have failed"};
+  result.tasks_done = evidence.progress ? evidence.progress->done : 0;
   return result;
+}
+
+Attempt attempt(const Site& site, const run::WorkerLaunch& launch, const DeferredStop& stop,
+                bool is_restart) {
+  const WorkerCommand command(site, launch.workers, launch.folder, {"train", fs::absolute(launch.work_file)});
+  const bool in_step = makes_step(command.starter());
+  if (in_step) end_steps(site.allocation->job, launch.folder);  // Those of a launcher that was killed.
+  remove_unfinished_files(launch.folder);
+  Evidence evidence = Watch(launch, command.invocation()).follow(stop);
+  evidence.step_remains = in_step && !end_steps(site.allocation->job, launch.folder);
+  evidence.restart_in_job = in_step && is_restart;
+  evidence.stop_requested = stop.requested();
+  return judge(evidence);
 }
 
 }  // namespace consilium::launcher

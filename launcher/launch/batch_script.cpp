@@ -72,6 +72,8 @@ std::string batch_script(const BatchJob& job) {
   if (!job.launcher.empty()) commands += "export CONSILIUM_LAUNCHER=" + for_shell(job.launcher) + "\n";
   commands += "exec";
   for (const std::string& word : job.command) commands += " " + for_shell(word);
+  // One task a node would otherwise stand for nodes to fill. Only the job knows how many it was given.
+  if (job.workers_per_node == 1) commands += R"( -n "$SLURM_JOB_NUM_NODES")";
 
   // From the back, so that no user's text is searched for a placeholder.
   std::string script(batch_template);

@@ -13,34 +13,20 @@ namespace consilium::launcher {
 
 using cluster::Outcome;
 
-void prepare_to_launch() {
+void prepare_to_launch(std::string_view command) {
   exit_on_stop_signals();
   if (const int copies = copies_started(); copies > 1) {
     throw InputError(std::format(
         "srun or mpirun started {0} copies of this command, but it starts its own workers. Leave srun or "
-        "mpirun out, also in a batch script: consilium run STUDY --data DATA -o RUN -n {0}",
-        copies));
+        "mpirun out, also in a batch script: consilium {1} -n {0}",
+        copies, command));
   }
 }
 
-bool workers_run_here() {
-  const auto allocation = allocation_in(child_environment());
-  return !allocation || allocation->is_this_machine();
-}
-
-std::optional<int> allocated_workers(bool on_gpus) {
-  const auto allocation = allocation_in(child_environment());
-  if (!allocation) return std::nullopt;
-  if (allocation->tasks > allocation->nodes) return allocation->tasks;
-  if (allocation->is_this_machine()) return std::nullopt;
-  const int gpus = on_gpus ? gpu_nodes(*allocation).size() : 0;
-  return gpus > 0 ? gpus : allocation->tasks;
-}
-
-Outcome launch_workers(const run::WorkerLaunch& launch) {
+Outcome launch_workers(const Site& site, const run::WorkerLaunch& launch) {
   const DeferredStop stop;
   for (int starts = 0, restarts = 0, most_done = 0;; ++starts, ++restarts) {
-    const auto [outcome, cause, started, tasks_done] = attempt(launch, stop, starts > 0);
+    const auto [outcome, cause, tasks_done] = attempt(site, launch, stop, starts > 0);
     constexpr const char* remedy =
         "training ended with the error above. Mend it and run the same command again";
     if (outcome == Outcome::bad_input) throw InputError(remedy);

@@ -1,6 +1,8 @@
 #include "launcher/launch/placement.h"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
 #include "base/error.h"
 #include "cluster/worker_program.h"
@@ -33,28 +35,49 @@ Words mpirun_words(int workers, Environment& environment) {
   return {mpirun_program(), "-n", std::to_string(workers), "--oversubscribe", "--bind-to", "none"};
 }
 
-void keep_on_this_machine(Environment& environment, const fs::path& mpi_folder) {
+/// A site's settings for its fast network would fail on loopback, or open the job to other hosts.
+bool names_network(const std::string& name) {
+  constexpr std::array names{"NCCL_COMM_ID", "NCCL_NET", "NCCL_SOCKET_FAMILY", "NCCL_OOB_NET_IFNAME",
+                             "UCX_TLS"};
+  return name.ends_with("_if_include") || name.ends_with("_if_exclude") ||
+         std::ranges::count(names, name) > 0;
+}
+
+/// Open MPI's transports for networks listen on every interface, whichever they are told to use.
+bool names_only_shared_memory(const std::string& transports) {
+  constexpr std::array<std::string_view, 4> local{"self", "sm", "smcuda", "vader"};
+  return !transports.empty() &&
+         std::ranges::all_of(std::views::split(transports, ','), [&](const auto& name) {
+           return std::ranges::count(local, std::string_view(name.begin(), name.end())) > 0;
+         });
+}
+
+/// Returns further options for mpirun.
+Words keep_on_this_machine(const Placement& placement, Environment& environment) {
   // Without Slurm's variables, mpirun starts no daemons through srun.
-  std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("SLURM"); });
-  // The user's own settings stay. Naming the transports saves probing for network cards.
-  environment.insert({
-      {"OMPI_MCA_pml", "ob1"},
-      {"OMPI_MCA_btl", "self,sm"},
-      {"OMPI_MCA_btl_sm_backing_directory", mpi_folder},
-      {"PRTE_MCA_prte_tmpdir_base", mpi_folder},
-      {"NCCL_SOCKET_IFNAME", "lo"},
+  std::erase_if(environment, [](const auto& entry) {
+    return entry.first.starts_with("SLURM") || names_network(entry.first);
   });
+  for (const char* name : {"NCCL_SOCKET_IFNAME", "UCX_NET_DEVICES"}) environment[name] = "lo";
+  environment["OMPI_MCA_pml"] = "ob1";
+  if (!names_only_shared_memory(environment["OMPI_MCA_btl"])) environment["OMPI_MCA_btl"] = "self,sm";
+  // The user's other settings stay.
+  environment.insert({
+      {"OMPI_MCA_btl_sm_backing_directory", placement.mpi_folder},
+      {"PRTE_MCA_prte_tmpdir_base", placement.mpi_folder},
+  });
+  const std::string preloaded = value_in(environment, "LD_PRELOAD");
+  environment["LD_PRELOAD"] = preloaded + " " + placement.loopback_library;
+  return {"-x", "LD_PRELOAD=" + preloaded};
 }
 
 Words starter_words(const Placement& placement, Environment& environment) {
   if (placement.starter == Starter::direct) return {};
   if (placement.starter == Starter::srun) return srun_words(placement, environment);
   Words words = mpirun_words(placement.workers, environment);
-  if (placement.starter == Starter::local_mpirun) {
-    keep_on_this_machine(environment, placement.mpi_folder);
-  } else {
-    std::ranges::copy(daemon_words(placement, environment), std::back_inserter(words));
-  }
+  const Words more = placement.starter == Starter::local_mpirun ? keep_on_this_machine(placement, environment)
+                                                                : daemon_words(placement, environment);
+  words.insert(words.end(), more.begin(), more.end());
   return words;
 }
 
@@ -72,9 +95,14 @@ Starter choose_starter(int workers, const Environment& environment) {
   return wanted.empty() && srun_has_pmix() ? Starter::srun : Starter::mpirun;
 }
 
+void restore_memory_hooks(Environment& environment) {
+  if (variable(memory_hooks).empty()) environment.erase(memory_hooks);
+}
+
 Invocation place_workers(const Placement& placement, const Words& words, Environment environment) {
+  environment[cluster::workers_variable] = std::to_string(placement.workers);
   Words command = starter_words(placement, environment);
-  if (makes_step(placement.starter) && variable(memory_hooks).empty()) environment.erase(memory_hooks);
+  if (makes_step(placement.starter)) restore_memory_hooks(environment);
   command.insert(command.end(), words.begin(), words.end());
   return {.words = command,
           .environment = std::move(environment),

@@ -3,6 +3,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "base/shared_files.h"
 #include "cluster/events.h"
 #include "launcher/launch/progress_text.h"
 #include "launcher/launch/slurm.h"
@@ -16,15 +17,15 @@ using cluster::Progress;
 
 /// Whether the results were written after the workers' last report, for the study or for each of several.
 bool has_results(const fs::path& run) {
-  if (fs::exists(run / "study.toml")) {
-    const fs::path progress = (fs::exists(run / "progress.json") ? run : run / "..") / "progress.json";
+  if (exists_now(run / "study.toml")) {
+    const fs::path progress = (exists_now(run / "progress.json") ? run : run / "..") / "progress.json";
     std::error_code missing;
-    return fs::exists(run / "metrics.json") &&
+    return exists_now(run / "metrics.json") &&
            fs::last_write_time(run / "metrics.json") >= fs::last_write_time(progress, missing);
   }
   int studies = 0, finished = 0;
   for (const auto& entry : fs::directory_iterator(run)) {
-    if (!fs::exists(entry.path() / "study.toml")) continue;
+    if (!exists_now(entry.path() / "study.toml")) continue;
     ++studies;
     finished += has_results(entry);
   }
@@ -65,7 +66,7 @@ std::string failure_lines(const fs::path& folder) {
 
 std::string status_text(const fs::path& run) {
   // One of several studies has its workers' files in the folder above.
-  const bool nested = !fs::exists(run / "progress.json") && fs::exists(run / ".." / "progress.json");
+  const bool nested = !exists_now(run / "progress.json") && exists_now(run / ".." / "progress.json");
   const fs::path folder = nested ? run / ".." : run;
   auto progress = cluster::read_progress(folder);
   const std::string failures = failure_lines(folder);

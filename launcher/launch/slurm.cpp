@@ -10,9 +10,11 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/shared_files.h"
 #include "cluster/events.h"
 #include "cluster/progress.h"
 #include "cluster/worker_program.h"
+#include "launcher/launch/placement.h"
 #include "launcher/launch/stop_signals.h"
 #include "run/run_lock.h"
 
@@ -47,8 +49,23 @@ int note_requeue(const fs::path& run, const std::string& job) {
   return idle;
 }
 
+/// Without what the job around this process has set, which sbatch would hand on to the new one.
+Environment outside_any_job() {
+  Environment environment = child_environment();
+  restore_memory_hooks(environment);
+  if (!environment.contains("SLURM_JOB_ID")) return environment;
+  std::erase_if(environment, [](const auto& entry) {
+    const std::string& name = entry.first;
+    const bool finds_slurm =
+        name.starts_with("SLURM_CONF") || name == "SLURM_CLUSTERS" || name == "SLURM_JWT";
+    return name.starts_with("SLURM") && !finds_slurm;
+  });
+  return environment;
+}
+
 int run_with_stops(const std::vector<std::string>& words, const DeferredStop& stop) {
   Invocation invocation{.words = {cluster::own_program()}};
+  restore_memory_hooks(invocation.environment);
   invocation.words.insert(invocation.words.end(), words.begin(), words.end());
   Process child(invocation);
   for (; !child.status(); std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
@@ -68,8 +85,9 @@ void check_for_slurm() {
 std::string submit_script(const fs::path& run, const std::string& script) {
   const fs::path path = run / "job.sbatch";
   write_file(path, script);
-  const auto [status, output] =
-      run_to_end({.words = {"sbatch", "--parsable", path}, .capture = Capture::output});
+  const auto [status, output] = run_to_end({.words = {"sbatch", "--parsable", path},
+                                            .environment = outside_any_job(),
+                                            .capture = Capture::output});
   if (status != 0)
     throw InputError("sbatch refused " + path.string() + "; its options follow -- in this command");
   // A site's wrapper may put words around the number.
@@ -79,7 +97,9 @@ std::string submit_script(const fs::path& run, const std::string& script) {
   return job;
 }
 
-std::string submitted_job(const fs::path& run) { return first_word(std::ifstream(run / job_file)); }
+std::string submitted_job(const fs::path& run) {
+  return exists_now(run / job_file) ? first_word(std::ifstream(run / job_file)) : "";
+}
 
 std::string job_state(const std::string& job) {
   if (job.empty() || !find_on_path("squeue")) return "";

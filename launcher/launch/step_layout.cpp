@@ -23,11 +23,6 @@ std::vector<int> gpu_counts(const Words& gpu_nodes) {
   return counts;
 }
 
-bool gpus_are_even(const Words& gpu_nodes) {
-  const auto [fewest, most] = std::ranges::minmax(gpu_counts(gpu_nodes));
-  return fewest == most;
-}
-
 std::string counts_text(const Words& gpu_nodes) {
   std::string text;
   for (const int count : gpu_counts(gpu_nodes)) text += (text.empty() ? "" : ",") + std::to_string(count);
@@ -42,8 +37,21 @@ std::string take_all_gpus(const Placement& placement, Environment& environment) 
   return std::format("--gpus={}", placement.gpu_nodes.size());
 }
 
+/// A step describes itself in variables that srun reads as options. They reach a job that was sent from a
+/// step's shell, where they name CPUs that it does not have and contradict its memory.
+void forget_outer_step(Environment& environment) {
+  const bool cpus = environment.contains("SLURM_CPU_BIND_TYPE"),
+             memory = environment.contains("SLURM_MEM_BIND_TYPE");
+  std::erase_if(environment, [&](const auto& entry) {
+    const std::string& name = entry.first;
+    return (cpus && name.starts_with("SLURM_CPU_BIND")) || (memory && name.starts_with("SLURM_MEM_BIND")) ||
+           name.starts_with("SLURM_MEM_PER_");
+  });
+}
+
 /// srun's options for any step of workers. A step that this process runs in holds the same resources.
-Words step_words(const Placement& placement, const Environment& environment) {
+Words step_words(const Placement& placement, Environment& environment) {
+  forget_outer_step(environment);
   Words words = {"--job-name=" + placement.step};
   if (environment.contains("SLURM_STEP_ID")) words.emplace_back("--overlap");
   return words;
@@ -67,11 +75,12 @@ Words srun_words(const Placement& placement, Environment& environment) {
   Words words = {"srun", "--mpi=pmix", "--export=ALL", "--kill-on-bad-exit=1"};
   std::ranges::copy(step_words(placement, environment), std::back_inserter(words));
   words.push_back(std::format("--ntasks={}", workers));
-  // Only with these options does Slurm lay tasks out by their GPUs.
-  const bool tied =
-      environment.contains("SLURM_GPUS_PER_TASK") || environment.contains("SLURM_NTASKS_PER_GPU");
-  const bool by_gpu = has_gpu_for_each(placement) &&
-                      (workers != allocation.tasks || !(tied || gpus_are_even(placement.gpu_nodes)));
+  // Workers split their node's CPUs themselves. Slurm may leave each with a single one.
+  if (!environment.contains("SLURM_CPU_BIND")) words.emplace_back("--cpu-bind=none");
+  const bool by_gpu = has_gpu_for_each(placement);
+  // NCCL cannot join two ranks of a node if Slurm hides each one's GPU from the other.
+  if (!placement.gpu_nodes.empty() && (by_gpu || workers >= allocation.nodes))
+    words.push_back(take_all_gpus(placement, environment));
   if (by_gpu) {
     words.emplace_back("--distribution=arbitrary");
     words.push_back("--nodelist=" + boost::join(placement.gpu_nodes, ","));
@@ -81,7 +90,6 @@ Words srun_words(const Placement& placement, Environment& environment) {
   if (by_gpu || workers != allocation.tasks) environment.erase("SLURM_NTASKS_PER_NODE");
   if (by_gpu || workers > allocation.tasks) {
     words.emplace_back("--overcommit");
-    if (!placement.gpu_nodes.empty()) words.push_back(take_all_gpus(placement, environment));
   } else if (environment.contains("SLURM_CPUS_PER_TASK")) {  // Not every version of srun inherits it.
     words.push_back("--cpus-per-task=" + environment["SLURM_CPUS_PER_TASK"]);
   }

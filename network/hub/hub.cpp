@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <format>
+#include <fstream>
+#include <sstream>
 
 #include "base/error.h"
+#include "base/shared_files.h"
 
 namespace consilium::network {
 namespace {
@@ -31,6 +34,9 @@ bool is_hexadecimal(std::string_view text, size_t length) {
   return text.size() == length && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
+/// A login node may just have downloaded it.
+bool is_file(const fs::path& path) { return exists_now(path) && fs::is_regular_file(path); }
+
 fs::path repository_folder(const fs::path& cache, const Backbone& backbone) {
   std::string name = "models";
   for (const fs::path& part : fs::path(backbone.repository)) name += "--" + part.string();
@@ -42,15 +48,28 @@ std::string url_of(const Hub& hub, const Backbone& backbone) {
   return std::format("{}/{}/resolve/main/{}", hub.endpoint, backbone.repository, hub_files[0]);
 }
 
+Remote remote_of(const Hub& hub, const Backbone& backbone) {
+  return {url_of(hub, backbone), backbone.repository.empty() ? "" : hub.token, hub.retries, hub.log};
+}
+
+/// From the environment, or else from the file that `hf auth login` writes.
+std::string find_token(const fs::path& home) {
+  std::string token;
+  if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return token;
+  std::istringstream(first_variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"})) >> token;
+  if (token.empty()) std::ifstream(folder_from({"HF_TOKEN_PATH"}, home / "token")) >> token;
+  return token;
+}
+
 std::optional<fs::path> find_in_repository(const fs::path& folder) {
   for (const char* name : hub_files)
-    if (fs::is_regular_file(folder / name)) return folder / name;
+    if (is_file(folder / name)) return folder / name;
   return std::nullopt;
 }
 
 std::optional<fs::path> find_in_cache(const fs::path& cache, const Backbone& backbone) {
   const fs::path folder = repository_folder(cache, backbone);
-  if (!fs::is_regular_file(folder / "refs/main")) return std::nullopt;
+  if (!is_file(folder / "refs/main")) return std::nullopt;
   const std::string commit = read_file(folder / "refs/main");
   return find_in_repository(folder / "snapshots" / commit.substr(0, commit.find_first_of("\r\n")));
 }
@@ -79,7 +98,7 @@ std::optional<fs::path> find_in_folder(const fs::path& folder, const Backbone& b
        {fs::path(backbone.name), fs::path(backbone.timm_name), repository.filename(), repository}) {
     if (name.empty()) continue;
     for (const char* extension : extensions)
-      if (fs::path file = (folder / name) += extension; fs::is_regular_file(file)) return file;
+      if (fs::path file = (folder / name) += extension; is_file(file)) return file;
     if (auto file = find_in_repository(folder / name)) return file;
   }
   if (auto file = find_in_cache(folder, backbone)) return file;
@@ -89,7 +108,7 @@ std::optional<fs::path> find_in_folder(const fs::path& folder, const Backbone& b
 fs::path download_release(const Hub& hub, const Backbone& backbone) {
   fs::path path = hub.torch_cache / fs::path(backbone.url).filename();
   const std::string stem = path.stem();
-  download(std::string(backbone.url), "", stem.substr(stem.rfind('-') + 1), path, hub.progress);
+  download(remote_of(hub, backbone), stem.substr(stem.rfind('-') + 1), path, hub.progress);
   return path;
 }
 
@@ -110,10 +129,10 @@ Revision revision_of(std::vector<Headers> responses) {
 
 fs::path download_from_hub(const Hub& hub, const Backbone& backbone) {
   const fs::path folder = repository_folder(hub.cache, backbone);
-  const std::string url = url_of(hub, backbone);
-  const Revision revision = revision_of(fetch_headers(url, hub.token));
+  const Remote remote = remote_of(hub, backbone);
+  const Revision revision = revision_of(fetch_headers(remote));
   const fs::path blob = folder / "blobs" / revision.checksum;
-  if (!fs::exists(blob)) download(url, hub.token, revision.checksum, blob, hub.progress);
+  if (!fs::exists(blob)) download(remote, revision.checksum, blob, hub.progress);
 
   fs::path link = folder / "snapshots" / revision.commit / hub_files[0];
   fs::create_directories(link.parent_path());
@@ -133,15 +152,25 @@ InputError unavailable(const Hub& hub, const Backbone& backbone, const std::stri
       backbone.name, cause, url, file));
 }
 
+auto with_network(const Hub& hub, const Backbone& backbone, const auto& action) {
+  if (hub.offline)
+    throw unavailable(hub, backbone, "they are not on this machine, and HF_HUB_OFFLINE is set");
+  try {
+    return action();
+  } catch (const std::runtime_error& error) {
+    throw unavailable(hub, backbone, std::format("the download failed ({})", error.what()));
+  }
+}
+
 }  // namespace
 
 Hub hub_from_environment(const fs::path& weights_folder) {
   const fs::path caches = folder_from({"XDG_CACHE_HOME"}, fs::path(first_variable({"HOME"})) / ".cache");
+  const fs::path home = folder_from({"HF_HOME"}, caches / "huggingface");
   Hub hub{.weights_folder = weights_folder,
-          .cache = folder_from({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"},
-                               folder_from({"HF_HOME"}, caches / "huggingface") / "hub"),
+          .cache = folder_from({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub"),
           .torch_cache = folder_from({"TORCH_HOME"}, caches / "torch") / "hub/checkpoints",
-          .token = first_variable({"HF_TOKEN"}),
+          .token = find_token(home),
           .offline = is_switched_on("HF_HUB_OFFLINE")};
   if (const std::string endpoint = first_variable({"HF_ENDPOINT"}); !endpoint.empty())
     hub.endpoint = endpoint.substr(0, endpoint.find_last_not_of('/') + 1);
@@ -152,18 +181,19 @@ std::optional<fs::path> find_weights(const Hub& hub, const Backbone& backbone) {
   if (auto file = find_in_folder(hub.weights_folder, backbone)) return file;
   if (!backbone.repository.empty()) return find_in_cache(hub.cache, backbone);
   const fs::path file = hub.torch_cache / fs::path(backbone.url).filename();
-  return fs::is_regular_file(file) ? std::optional(file) : std::nullopt;
+  return is_file(file) ? std::optional(file) : std::nullopt;
 }
 
 fs::path fetch_weights(const Hub& hub, const Backbone& backbone) {
   if (auto file = find_weights(hub, backbone)) return *file;
-  if (hub.offline)
-    throw unavailable(hub, backbone, "they are not on this machine, and HF_HUB_OFFLINE is set");
-  try {
+  return with_network(hub, backbone, [&] {
     return backbone.repository.empty() ? download_release(hub, backbone) : download_from_hub(hub, backbone);
-  } catch (const std::runtime_error& error) {
-    throw unavailable(hub, backbone, std::format("the download failed ({})", error.what()));
-  }
+  });
+}
+
+void check_download(Hub hub, const Backbone& backbone) {
+  hub.retries = 0;
+  with_network(hub, backbone, [&] { fetch_headers(remote_of(hub, backbone)); });
 }
 
 fs::path stock_weights(const Hub& hub, const Backbone& backbone) {

@@ -18,10 +18,12 @@ struct Hub {
   std::string endpoint = "https://huggingface.co";
   std::string token;  ///< Goes to `endpoint` alone.
   bool offline = false;
+  int retries = 5;
   DownloadProgress progress;
+  Log log;  ///< Hears of each retry. May be empty.
 };
 
-/// Reads HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_HUB_OFFLINE, HF_TOKEN and TORCH_HOME.
+/// Reads HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_HUB_OFFLINE, TORCH_HOME, and HF_TOKEN or the token file.
 /// A weights folder that is named but absent is not an error here.
 Hub hub_from_environment(const fs::path& weights_folder = {});
 
@@ -31,6 +33,9 @@ std::optional<fs::path> find_weights(const Hub& hub, const Backbone& backbone);
 /// As find_weights, but downloads into the cache what is not there: verified, and whole or not at all.
 /// Any failure is an InputError that gives the remedy.
 fs::path fetch_weights(const Hub& hub, const Backbone& backbone);
+
+/// Asks the server once whether it has the weights, and downloads nothing. Fails as fetch_weights does.
+void check_download(Hub hub, const Backbone& backbone);
 
 /// As fetch_weights, and leaves a copy in the weights folder if there is one, for a machine without a
 /// network.

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/record.h"
+#include "base/shared_files.h"
 #include "network/tensors/arrays.h"
 
 // A result is a safetensors file, so that its numbers come back to the bit, also those that JSON lacks.
@@ -74,6 +75,6 @@ std::optional<FitResult> read_result(const Job& job, const Fit& fit) {
   return result_from(network::read_arrays(result_path(job, fit)), result_path(job, fit));
 }
 
-bool is_finished(const Job& job, const Fit& fit) { return fs::exists(result_path(job, fit)); }
+bool is_finished(const Job& job, const Fit& fit) { return exists_now(result_path(job, fit)); }
 
 }  // namespace consilium::study

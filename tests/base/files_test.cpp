@@ -4,10 +4,34 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/shared_files.h"
 #include "base/temporary_folder.h"
 
 namespace consilium {
 namespace {
+
+TEST(Files, ExistsNowAgreesWithTheFileSystemAndChangesNothing) {
+  const TemporaryFolder scratch;
+  write_file(scratch / "a/b", "");
+  fs::create_symlink("nowhere", scratch / "dangling");
+  fs::create_symlink("a", scratch / "link");
+  ASSERT_EQ(mkfifo((scratch / "pipe").c_str(), 0600), 0);
+  for (const char* name :
+       {"a", "a/", "a/b", "a/../a/b", "link/b", "pipe", "c", "c/", "c/d/e", "a/b/c", "dangling"})
+    EXPECT_EQ(exists_now(scratch / name), fs::exists(scratch / name)) << name;
+  EXPECT_EQ(std::distance(fs::recursive_directory_iterator(scratch.path()), {}), 5);
+}
+
+TEST(Files, ANewFileIsClosedWhenItGetsItsNameAndGoneIfItCannot) {
+  const TemporaryFolder scratch;
+  NewFile file(scratch / "a");
+  const fs::path descriptor = "/proc/self/fd/" + std::to_string(file.file().descriptor());
+  file.commit_unsynced();
+  EXPECT_FALSE(fs::exists(descriptor));
+  fs::create_directory(scratch / "folder");
+  EXPECT_THROW(write_file(scratch / "folder", ""), std::system_error);
+  EXPECT_EQ(std::distance(fs::directory_iterator(scratch.path()), {}), 2);
+}
 
 TEST(Files, OnlyOurOwnUnfinishedFilesAreRemoved) {
   const TemporaryFolder scratch;

@@ -74,7 +74,8 @@ def coordination(folder: Path) -> list[list[str]]:
     rows.append(["An empty task on two ranks", f"{task * 1e3:.1f} ms"])
     sums = [event for event in jobs.events(run, "sum") if event["rank"] == 0]
     return rows + [
-        [f"Sum of {e['floats']:,} floats on two ranks", f"{e['seconds'] * 1e6:,.0f} µs"] for e in sums
+        [f"Sum of {e['floats']:,} floats on two ranks, {e['way']}", f"{e['seconds'] * 1e6:,.0f} µs"]
+        for e in sums
     ]
 
 

@@ -1,8 +1,11 @@
-consilium_test(cluster LIBRARIES consilium_launch)
+find_package(MPI REQUIRED COMPONENTS C)
+
+consilium_test(cluster LIBRARIES consilium_doctor)
 
 # The launcher looks for a worker of this name beside itself.
 add_executable(toy_worker toy_worker.cpp)
-target_link_libraries(toy_worker PRIVATE consilium_cluster_mpi)
+target_link_libraries(toy_worker PRIVATE consilium_cluster_mpi MPI::MPI_C)
+target_compile_definitions(toy_worker PRIVATE OMPI_SKIP_MPICXX)
 add_executable(toy_launcher toy_launcher.cpp)
 target_link_libraries(toy_launcher PRIVATE consilium_launch)
 set_target_properties(toy_worker PROPERTIES OUTPUT_NAME consilium-worker)

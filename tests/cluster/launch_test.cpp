@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/temporary_folder.h"
+#include "cluster/agreement.h"
 #include "cluster/events.h"
 #include "launcher/launch/allocation.h"
 #include "launcher/launch/attempt.h"
@@ -47,6 +48,27 @@ TEST(Placement, SrunFitsAnyNumberOfWorkersIntoTheAllocation) {
   EXPECT_THAT(words(4), Not(Contains("--overcommit")));
   EXPECT_THAT(words(1), Contains("--nodes=1"));
   EXPECT_THAT(words(5), Contains("--overcommit"));
+}
+
+TEST(Placement, TasksSeeAllGpusOfTheirNodeAndNoBindingOfAnOuterStep) {
+  Environment job = batch_job("2", "4");
+  job.insert({{"SLURM_GPUS_PER_TASK", "1"}, {"SLURM_CPU_BIND", "quiet,mask_cpu:0x4"}});
+  const Placement placement{.starter = Starter::srun, .workers = 4, .gpu_nodes = {"n1", "n1", "n2", "n2"}};
+  EXPECT_EQ(place_workers(placement, {}, job).environment.at("SLURM_CPU_BIND"), "quiet,mask_cpu:0x4");
+  job["SLURM_CPU_BIND_TYPE"] = "mask_cpu:";
+  const Invocation step = place_workers(placement, {}, job);
+  EXPECT_THAT(step.words, testing::IsSupersetOf({"--gpus=4", "--cpu-bind=none", "--nodelist=n1,n1,n2,n2"}));
+  for (const char* name : {"SLURM_GPUS_PER_TASK", "SLURM_CPU_BIND", "SLURM_CPU_BIND_TYPE"})
+    EXPECT_FALSE(step.environment.contains(name)) << name;
+}
+
+TEST(Agreement, RanksShareOnePrecisionAndOneKindOfDevice) {
+  using cluster::common_precision;
+  EXPECT_EQ(common_precision({{"a", true, "bf16"}, {"b", true, "bf16"}}), "bf16");
+  EXPECT_EQ(common_precision({{"a", true, "bf16"}, {"b", true, "fp16"}}), "fp32");
+  EXPECT_EQ(common_precision({{"a", false, "bf16"}, {"b", false, "fp32"}}), "fp32");
+  const auto mixed = [] { common_precision({{"a", false, "bf16"}, {"b", true, "bf16"}}); };
+  EXPECT_THAT(mixed, testing::ThrowsMessage<std::runtime_error>(HasSubstr("rank 0 on a has none")));
 }
 
 TEST(Allocation, GpusAreCountedForEachNodeOfTheOneJob) {
@@ -97,6 +119,15 @@ TEST(Judge, TellsAStopFromALossFromALastingError) {
   EXPECT_EQ(judge({.status = 137}).outcome, lost);
   EXPECT_EQ(judge({.status = 14}).outcome, failed);
   EXPECT_EQ(judge({.status = 14, .by_srun = true}).outcome, lost);
+}
+
+TEST(Judge, BlamesANodeIfItsStepRemainsOrARestartNeverReports) {
+  using enum cluster::Outcome;
+  EXPECT_EQ(judge({.status = 137, .step_remains = true}).outcome, stopped);
+  EXPECT_EQ(judge({.status = 137, .restart_in_job = true}).outcome, stopped);
+  EXPECT_EQ(judge({.status = 137, .progress = cluster::Progress(), .restart_in_job = true}).outcome, lost);
+  EXPECT_EQ(judge({.progress = cluster::Progress{.outcome = done}, .step_remains = true}).outcome, done);
+  EXPECT_EQ(judge({.status = 1, .stop_requested = true, .step_remains = true}).cause, "");
 }
 
 TEST(RunLock, HasOneOwnerAndLeavesNothing) {

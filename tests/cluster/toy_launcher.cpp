@@ -12,8 +12,10 @@ int main(int count, char** words) {
     if (count != 5) throw InputError("usage: toy_launcher WORK_FILE FOLDER WORKERS FROZEN_SECONDS");
     launcher::prepare_to_launch();
     const run::RunLock lock(words[2]);
+    const launcher::Site site = launcher::find_site();
     int workers = std::stoi(words[3]);
-    if (workers == 0) workers = launcher::allocated_workers(/*on_gpus=*/true).value();
-    return static_cast<int>(launcher::launch_workers({words[1], words[2], workers, std::stod(words[4])}));
+    if (workers == 0) workers = launcher::allocated_workers(site, /*on_gpus=*/true).value();
+    return static_cast<int>(
+        launcher::launch_workers(site, {words[1], words[2], workers, std::stod(words[4])}));
   });
 }

@@ -7,13 +7,17 @@
 #include <boost/algorithm/string.hpp>
 #include <chrono>
 #include <csignal>
+#include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <thread>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "base/random.h"
+#include "base/shared_files.h"
 #include "cluster/cores.h"
+#include "cluster/mpi/transport.h"
 #include "cluster/world.h"
 
 namespace consilium::cluster {
@@ -27,6 +31,7 @@ struct Toy {
   Assignment& assignment;
   const Task& task;
   fs::path folder;
+  int cpus;  ///< Before the ranks of a node split them.
 
   Group& group() const { return assignment.group; }
   bool last() const { return group().rank() == group().size() - 1; }
@@ -76,14 +81,36 @@ void check_collectives(const Toy& toy) {
   }
 }
 
+/// Ours beside MPI's own, blocking and not. The group is the whole job.
 void time_sums(const Toy& toy) {
-  for (const auto& [count, repeats] : {std::pair{512, 5000}, {11'000'000, 10}}) {
+  using Floats = std::span<float>;
+  const auto ours = [&](Floats values) { toy.group().sum(values); };
+  const auto blocking = [](Floats values) {
+    check(MPI_Allreduce(MPI_IN_PLACE, values.data(), values.size(), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD),
+          "sum");
+  };
+  const auto started = [](Floats values) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(MPI_Iallreduce(MPI_IN_PLACE, values.data(), values.size(), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD,
+                         &request),
+          "sum");
+    check(MPI_Wait(&request, MPI_STATUS_IGNORE), "wait");
+  };
+  const std::map<std::string, std::function<void(Floats)>> ways = {
+      {"ours", ours}, {"MPI_Allreduce", blocking}, {"MPI_Iallreduce", started}};
+  for (const auto& [count, repeats] : {std::pair{512, 2000}, {1'000'000, 30}, {11'000'000, 7}}) {
     std::vector<float> values(count);
-    toy.meet();
-    const auto began = std::chrono::steady_clock::now();
-    for (int i = 0; i < repeats; ++i) toy.group().sum(values);
-    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - began;
-    toy.assignment.record({{"event", "sum"}, {"floats", count}, {"seconds", seconds.count() / repeats}});
+    for (const auto& [way, sum] : ways) {
+      std::vector<double> seconds;
+      for (int i = 0; i < repeats; ++i) {
+        const auto began = std::chrono::steady_clock::now();
+        sum(values);
+        seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count());
+      }
+      std::ranges::sort(seconds);
+      toy.assignment.record(
+          {{"event", "sum"}, {"way", way}, {"floats", count}, {"seconds", seconds[repeats / 2]}});
+    }
   }
 }
 
@@ -107,7 +134,28 @@ void tell_card(const Toy& toy) {
   boost::split(cards, std::string(std::getenv("CUDA_VISIBLE_DEVICES")), boost::is_any_of(","));
   toy.assignment.record({{"event", "card"},
                          {"node", std::getenv("SLURMD_NODENAME")},
+                         {"visible", cards.size()},
+                         {"cpus", toy.cpus},
                          {"card", cards[card_for(toy.world.local_rank(), cards.size())]}});
+}
+
+/// The variables that say which network to use.
+void tell_network(const Toy& toy) {
+  json event = {{"event", "network"}};
+  for (const char* name : {"OMPI_MCA_btl_tcp_if_exclude", "NCCL_SOCKET_IFNAME", "NCCL_DEBUG", "LD_PRELOAD"})
+    event[name] = variable(name);
+  toy.assignment.record(event);
+}
+
+/// Every rank asks for a file before the last one writes it, and must find it at once when it is there.
+void pass_file(const Toy& toy) {
+  const fs::path asked = toy.folder / "new" / "folder" / toy.task.name, read = toy.folder / "read";
+  if (exists_now(asked) || fs::exists(read)) throw std::logic_error("a file is there too early");
+  toy.meet();
+  for (const fs::path& path : {asked, read}) toy.last() ? write_unsynced(path, "content") : void();
+  toy.meet();
+  toy.assignment.record({{"event", "passed"}, {"plainly_seen", fs::exists(asked)}});
+  if (!exists_now(asked) || read_file(read) != "content") throw std::logic_error("a file was overlooked");
 }
 
 void keep_others_waiting(const Toy& toy) {
@@ -124,6 +172,8 @@ const std::map<std::string, void (*)(const Toy&)> deeds = {
     {"timed sums", time_sums},
     {"epochs", record_epochs},
     {"tell card", tell_card},
+    {"tell network", tell_network},
+    {"pass a file", pass_file},
     {"dawdle", keep_others_waiting},
     {"diverge", [](const Toy&) { throw TaskFailure("the loss is not finite"); }},
     {"throw", [](const Toy& toy) { toy.last() ? throw std::runtime_error("out of cheese") : void(); }},
@@ -134,7 +184,8 @@ const std::map<std::string, void (*)(const Toy&)> deeds = {
 };
 
 int train(const fs::path& work_file) {
-  World world;
+  World world([](std::string_view lines) { std::cerr << lines; });
+  const int cpus = allowed_cpus().size();
   world.bind_cores();
   const json work = json::parse(read_file(work_file));
   const fs::path folder = work.at("folder").get<std::string>();
@@ -145,10 +196,10 @@ int train(const fs::path& work_file) {
                      .seconds = task.value("seconds", 0.0),
                      .needs = task.value("needs", std::vector<int>()),
                      .width = task.value("width", 1),
-                     .done = fs::exists(folder / (name + ".done"))});
+                     .done = exists_now(folder / (name + ".done"))});
   }
   return world.run(tasks, {folder, work.at("frozen_seconds")}, [&](Assignment& assignment) {
-    const Toy toy{world, assignment, tasks[assignment.task], folder};
+    const Toy toy{world, assignment, tasks[assignment.task], folder, cpus};
     deeds.at(work["tasks"][assignment.task].value("does", "steps"))(toy);
     toy.meet();
     if (toy.last()) NewFile(folder / (toy.task.name + ".done")).commit_unsynced();

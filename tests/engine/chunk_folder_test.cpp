@@ -24,19 +24,19 @@ TEST_F(Chunks, StaysWithinItsBudgetAndKeepsTheNewest) {
     for (const auto& entry : fs::directory_iterator(folder)) used += entry.file_size();
     ASSERT_LE(used, 100'000);
   }
-  EXPECT_EQ(workers[0].find("0"), nullptr);
-  EXPECT_EQ(workers[0].find("199")->bytes(), kilobyte + kilobyte);
+  EXPECT_FALSE(workers[0].find("0"));
+  EXPECT_EQ(workers[0].find("199")->bytes, kilobyte + kilobyte);
 }
 
 TEST_F(Chunks, OnlyOneWorkerComputesAChunk) {
   ChunkFolder first(folder, 100'000, 2), second(folder, 100'000, 2);
   EXPECT_TRUE(first.make("a", [&] {
     EXPECT_FALSE(second.make("a", two_kilobytes));
-    EXPECT_EQ(second.find("a"), nullptr);
+    EXPECT_FALSE(second.find("a"));
     return two_kilobytes();
   }));
   EXPECT_FALSE(second.make("a", two_kilobytes));
-  EXPECT_NE(second.find("a"), nullptr);
+  EXPECT_TRUE(second.find("a"));
 }
 
 }  // namespace

@@ -188,7 +188,7 @@ void time(const json& settings, const Device& device, const Stream& stream) {
 }
 
 int probe(const json& settings) {
-  const cluster::World world;
+  const cluster::World world([](std::string_view lines) { std::cerr << lines; });
   const Device device = open_device(settings.value("device", "cpu"), settings.value("precision", "fp32"),
                                     settings.value("threads", 1));
   const Stream stream(device.place);

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+import hosts
 import jobs
 import pytest
 import support
@@ -33,7 +34,7 @@ def needs(config: pytest.Config) -> dict[str, tuple[Callable[[], object], str]]:
     return {
         "slow": (lambda: config.getoption("--slow"), "the option --slow"),
         "real_data": (lambda: support.DATA.is_dir(), "real images in $CONSILIUM_TEST_DATA"),
-        "slurm": (lambda: os.geteuid() == 0 and support.has_slurm(), "Slurm's daemons, and root"),
+        "slurm": (hosts.is_possible, "Slurm's daemons, bindfs, iproute2, FUSE and root"),
         "mount": (jobs.can_mount, "root, with the right to mount"),
         "browser": (lambda: shutil.which("chromium"), "Chromium"),
         "network": (hub_answers, "the Hugging Face hub"),

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,10 +15,6 @@ PROGRAM = BIN / "consilium"
 #: Real radiographs, for the tests marked real_data.
 DATA = Path(os.environ.get("CONSILIUM_TEST_DATA") or ROOT / "no-test-data")
 CLASSES = ("covid", "normal", "pneumonia")
-
-
-def has_slurm() -> bool:
-    return shutil.which("slurmctld", path=os.environ["PATH"] + ":/usr/sbin") is not None
 
 
 def run(

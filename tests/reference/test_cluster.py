@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import jobs
+import psutil
 import pytest
 import support
 from jobs import STOPPED, Job, events, toy_command
@@ -76,6 +77,29 @@ def test_a_job_on_one_machine_has_only_loopback(folder):
             assert os.readlink(f"/proc/{process.pid}/ns/net") != os.readlink("/proc/self/ns/net")
         job.process.terminate()
         job.finish(STOPPED)
+
+
+@pytest.mark.mount
+def test_where_namespaces_are_forbidden_it_listens_on_loopback_alone(folder):
+    forbidding = "setpriv", "--bounding-set=-sys_admin", "--inh-caps=-sys_admin"
+    with Job(*forbidding, *toy_command(folder, [ENDLESS], 2), env={"OMPI_MCA_btl": "self,tcp"}) as job:
+        job.until(lambda: events(folder, "task_start"))
+        assert os.readlink(f"/proc/{job.ranks()[0].pid}/ns/net") == os.readlink("/proc/self/ns/net")
+        sockets = [found for process in job.processes() for found in process.net_connections()]
+        listening = [found.laddr.ip for found in sockets if found.status == psutil.CONN_LISTEN]
+        assert len(listening) >= 2 and set(listening) <= {"127.0.0.1", "::1"}
+
+
+def test_a_sites_choice_of_network_does_not_reach_a_job_on_one_machine(folder):
+    env = {
+        "NCCL_SOCKET_IFNAME": "ib0",
+        "OMPI_MCA_btl_tcp_if_include": "ib0",
+        "PRTE_MCA_prte_if_include": "ib0",
+    }
+    env |= {"OMPI_MCA_btl": "self,tcp", "NCCL_DEBUG": "WARN", "LD_PRELOAD": "libm.so.6"}
+    assert "preload" not in run_toy(folder, [{"does": "tell network", "width": 2}], 2, env=env)
+    seen = [(e["NCCL_SOCKET_IFNAME"], e["NCCL_DEBUG"], e["LD_PRELOAD"]) for e in events(folder, "network")]
+    assert seen == [("lo", "WARN", "libm.so.6")] * 2
 
 
 def test_a_diverged_task_fails_alone_with_those_that_need_it(folder):

@@ -110,6 +110,16 @@ def test_a_fit_that_is_too_large_tries_without_a_graph_and_then_says_so(lab):
     assert "frame #" not in done.stderr
 
 
+@pytest.mark.parametrize(("workers", "sums"), [(1, "none are needed"), (2, "right over NCCL")])
+def test_the_doctor_finds_driver_cards_and_nccl(tmp_path, workers, sums):
+    words = "-o", tmp_path, "-n", workers, "--set", "train.weights=none", "--timeout", 200
+    printed = consilium("doctor", *words, env={"NCCL_SOCKET_IFNAME": "ib0"}).stdout
+    found = {line[9:18].strip(): line[18:] for line in printed.splitlines()}
+    assert "for CUDA up to" in found["driver"]
+    assert "NVIDIA" in found["cards"] and "NVIDIA" in found["device"]
+    assert found["sums"].endswith(sums)
+
+
 def test_running_out_of_memory_lowers_the_members_at_once(lab):
     tight = lab.probabilities("tight", env=memory_limit(900e6))
     assert events(lab.folder / "tight", "out_of_memory")

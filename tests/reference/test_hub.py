@@ -1,11 +1,13 @@
 """Finding and downloading published weights, against a hub on loopback."""
 
+import contextlib
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import support
 import zoo
 from huggingface_hub import hf_hub_download, scan_cache_dir
 
@@ -17,16 +19,27 @@ REPOSITORY = "timm/resnet18.a1_in1k"
 
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
+        """Returns the body. The server's `busy` answers come first, and its `cuts` end bodies early."""
         server = self.server
         server.requests.append((self.path, self.headers["Authorization"]))
-        self.send_response(server.status)
-        for name, value in {"Content-Length": len(server.body), **server.headers}.items():
+        status, headers, body = server.status, server.headers, server.body
+        if server.busy:
+            (status, headers), body = server.busy.pop(0), b"later"
+        elif status == 200 and server.serves_ranges and (wanted := self.headers["Range"]):
+            start = int(wanted.removeprefix("bytes=").removesuffix("-"))
+            server.starts.append(start)
+            headers = {**headers, "Content-Range": f"bytes {start}-{len(body) - 1}/{len(body)}"}
+            status, body = 206, body[start:]
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
             self.send_header(name, value)
         self.end_headers()
+        return body
 
     def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(self.server.body)
+        body = self.do_HEAD()
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(body[: self.server.cuts.pop(0)] if self.server.cuts else body)
 
     def log_message(self, *_):
         pass
@@ -39,6 +52,7 @@ def serve():
     def start(status, headers, body):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         server.status, server.headers, server.body, server.requests = status, headers, body, []
+        server.busy, server.cuts, server.starts, server.serves_ranges = [], [], [], True
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         servers.append(server)
@@ -64,8 +78,19 @@ def hub(serve, files):
 
 @pytest.fixture
 def env(tmp_path, hub):
-    unset = dict.fromkeys(["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"], "")
+    unset = dict.fromkeys(
+        [
+            "HF_HUB_CACHE",
+            "HUGGINGFACE_HUB_CACHE",
+            "HF_HUB_OFFLINE",
+            "HF_TOKEN",
+            "HUGGING_FACE_HUB_TOKEN",
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN",
+        ],
+        "",
+    )
     homes = {"HF_HOME": str(tmp_path / "home"), "TORCH_HOME": str(tmp_path / "home")}
+    homes["HF_TOKEN_PATH"] = str(tmp_path / "home" / "token")
     return {**unset, **homes, "HF_ENDPOINT": hub.url + "/", "no_proxy": "127.0.0.1"}
 
 
@@ -83,14 +108,16 @@ def test_one_download_fills_a_cache_that_hugging_face_reads(tmp_path, hub, files
     assert zoo.ask("fetch", "resnet18", cache, env=elsewhere) == path
 
 
-@pytest.mark.parametrize("fault", ["403", "SHA-256", "bytes missing", "no commit", "HF_HUB_OFFLINE"])
+@pytest.mark.parametrize("fault", ["403", "503", "SHA-256", "bytes missing", "no commit", "HF_HUB_OFFLINE"])
 def test_a_failure_gives_cause_and_remedy_and_leaves_nothing(tmp_path, hub, files, env, fault):
     if fault == "403":
         hub.status = 403
+    elif fault == "503":
+        hub.busy = [(503, {"Retry-After": 1})] * 6
     elif fault == "SHA-256":
         files.body = CONTENT[::-1]
     elif fault == "bytes missing":
-        files.headers["Content-Length"] = len(CONTENT) + 1
+        files.cuts = [1000] + [0] * 5
     elif fault == "no commit":
         hub.headers["X-Repo-Commit"] = "../elsewhere"
     else:
@@ -98,6 +125,53 @@ def test_a_failure_gives_cause_and_remedy_and_leaves_nothing(tmp_path, hub, file
     message = zoo.refusal("fetch", "resnet18", env=env)
     assert fault in message and "--weights-dir" in message
     assert not [path for path in tmp_path.rglob("*") if not path.is_dir()]
+
+
+def test_a_busy_server_is_asked_again(hub, files, env):
+    hub.busy = [(408, {}), (429, {"RateLimit": '"resolvers";r=0;t=1'})]
+    files.busy = [(502, {"Retry-After": 1})]
+    assert Path(zoo.ask("fetch", "resnet18", env=env)).read_bytes() == CONTENT
+    assert hub.busy == files.busy == []
+
+
+def test_a_refusal_is_not_asked_again(hub, env):
+    hub.status = 404
+    assert "404" in zoo.refusal("fetch", "resnet18", env=env)
+    assert len(hub.requests) == 1
+
+
+@pytest.mark.parametrize(("serves_ranges", "starts"), [(True, [1000, 701000]), (False, [])])
+def test_a_broken_download_goes_on_where_the_server_lets_it(files, env, serves_ranges, starts):
+    files.cuts, files.serves_ranges = [1000, 700000], serves_ranges
+    assert Path(zoo.ask("fetch", "resnet18", env=env)).read_bytes() == CONTENT
+    assert files.starts == starts
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"HF_TOKEN_PATH": ""}, "Bearer at-home"),
+        ({"HF_TOKEN_PATH": "~/other"}, "Bearer elsewhere"),
+        ({"HUGGING_FACE_HUB_TOKEN": "older"}, "Bearer older"),
+        ({"HF_TOKEN": " given\n", "HUGGING_FACE_HUB_TOKEN": "older"}, "Bearer given"),
+        ({"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}, None),
+    ],
+)
+def test_the_token_is_found_where_hugging_face_keeps_it(tmp_path, hub, files, env, settings, expected):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "token").write_bytes(b"at-home\r\n")
+    (tmp_path / "other").write_text("elsewhere")
+    zoo.ask("fetch", "resnet18", env={**env, "HOME": str(tmp_path), **settings})
+    assert {token for _, token in hub.requests} == {expected}
+    assert {token for _, token in files.requests} == {None}
+
+
+def test_the_doctor_asks_the_hub_and_downloads_nothing(tmp_path, hub, env):
+    words = "doctor", "-o", tmp_path, "-n", 1, "--device", "cpu"
+    assert "resnet18: not here yet, and can be downloaded" in support.consilium(*words, env=env).stdout
+    assert list(tmp_path.iterdir()) == []
+    hub.status = 403
+    assert "PROBLEM  weights  no weights for resnet18" in support.consilium(*words, env=env, status=1).stdout
 
 
 def test_a_release_is_checked_against_its_name(tmp_path, files, env):

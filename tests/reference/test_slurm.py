@@ -1,18 +1,21 @@
-"""`submit`, and studies on a real Slurm with two nodes."""
+"""`submit`, `doctor` and studies on a real Slurm with separate hosts; see hosts.py."""
 
 import os
 import shlex
-import time
-import uuid
-from types import SimpleNamespace
+from concurrent.futures import ThreadPoolExecutor
 
+import hosts
 import jobs
-import psutil
 import pytest
 import support
 from jobs import events, wait_until
 
-SCRIPT = support.ROOT / "tests" / "cluster" / "slurm"
+#: Lets a test start a worker on every node.
+THREE = "--partition=three", "--nodes=3"
+
+
+def on_cluster(test):
+    return pytest.mark.slow(pytest.mark.slurm(test))
 
 
 @pytest.fixture(scope="module")
@@ -27,64 +30,32 @@ def undisturbed(study, tmp_path_factory):
     return (run / "predictions.csv").read_bytes()
 
 
-@pytest.fixture(scope="module")
-def configuration(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("slurm")
-    support.run(SCRIPT, "start", folder)
-    yield folder / "slurm.conf"
-    support.run(SCRIPT, "stop", folder)
-
-
 @pytest.fixture
-def slurm(configuration):
-    env = {"SLURM_CONF": str(configuration), jobs.MARK: uuid.uuid4().hex}
-    env |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+def slurm(tmp_path_factory):
+    with hosts.Cluster(tmp_path_factory.getbasetemp()) as cluster:
+        yield cluster
 
-    def call(*words, status=0):
-        return support.run(*words, env=env, status=status)
 
-    def submit(*words):
-        return call(support.PROGRAM, "submit", *words).stdout.split()[-1]
+def log_of(job, run):
+    return (run / f"slurm-{job}.out").read_text()
 
-    def show(job):
-        words = call("scontrol", "show", "job", job).stdout.split()
-        return dict(word.split("=", 1) for word in words if "=" in word)
 
-    def processes():
-        return jobs.marked_processes(env[jobs.MARK])
+def await_epoch(slurm, job, run):
+    wait_until(lambda: events(run, "epoch") or slurm.is_over(job), 300, pause=0.1)
+    assert events(run, "epoch"), log_of(job, run)
 
-    def workers():
-        return {process for process in processes() if process.cmdline()[1:2] == ["train"]}
 
-    def await_epoch(job, run):
-        wait_until(lambda: events(run, "epoch") or show(job)["JobState"] == "FAILED", pause=0.05)
-        assert events(run, "epoch"), (run / f"slurm-{job}.out").read_text()
+def workers_of(slurm):
+    return {process for process in slurm.processes() if process.cmdline()[1:2] == ["train"]}
 
-    def state_of(job):
-        """Also skips the two minutes that a requeued job is held back."""
-        shown = show(job)
-        if shown["JobState"] == "PENDING" and shown["Restarts"] != "0":
-            time.sleep(1.5)  # Slurm fails a job that starts in the second in which its last start ended.
-            call("scontrol", "update", f"JobId={job}", "StartTime=now", status=None)
-        return shown["JobState"]
 
-    def end_of(job):
-        wait_until(lambda: state_of(job) not in ("PENDING", "RUNNING", "COMPLETING"), 240, pause=0.5)
-        wait_until(lambda: not processes(), 30)
-        return state_of(job), int(show(job)["Restarts"])
-
-    yield SimpleNamespace(
-        nodes=call("sinfo", "--Node", "--partition=test", "--noheader", "--format=%N").stdout.split(),
-        call=call,
-        workers=workers,
-        submit=submit,
-        processes=processes,
-        await_epoch=await_epoch,
-        state_of=state_of,
-        end_of=end_of,
-    )
-    call("scancel", "--partition=test")
-    wait_until(lambda: not call("squeue", "--noheader").stdout, pause=0.1)
+def batch(slurm, folder, options, *command, env=None, end="COMPLETED", before=()):
+    """Runs a command as a batch job, and returns its log."""
+    log = folder / "log"
+    words = *options, f"--output={log}", f"--wrap={shlex.join(map(str, command))}"
+    job = slurm.call(*before, "sbatch", "--parsable", *words, env=env).stdout.strip()
+    assert slurm.end_of(job)[0] == end, log.read_text()
+    return log.read_text()
 
 
 def test_a_dry_run_prints_the_script_and_changes_nothing(study, tmp_path):
@@ -104,6 +75,12 @@ def test_a_dry_run_prints_the_script_and_changes_nothing(study, tmp_path):
     given = " ".join(map(str, study))
     assert script.endswith(f" run {given} -o {tmp_path}/run --set train.epochs=2 --requeue --device=cuda\n")
     assert os.listdir(tmp_path) == []
+
+
+def test_one_worker_a_node_follows_the_nodes_that_the_job_gets(study, tmp_path):
+    words = "-o", tmp_path, "--nodes", 2, "--workers-per-node", 1, "--dry-run", "--", "--nodes=5"
+    script = support.consilium("submit", *study, *words).stdout.replace("\nexec ", "\necho ")
+    assert support.run("bash", "-c", script, env={"SLURM_JOB_NUM_NODES": "5"}).stdout.endswith(" -n 5\n")
 
 
 def test_a_bad_study_is_refused_on_the_login_node(study, tmp_path):
@@ -131,120 +108,247 @@ def test_a_job_that_gets_no_further_is_not_requeued_for_ever(study, tmp_path, id
         assert ("scontrol requeue 7" in job.finish(status)) == (status == jobs.STOPPED)
 
 
-@pytest.mark.slow
-@pytest.mark.slurm
+@on_cluster
 @pytest.mark.parametrize(("launcher", "signalled"), [("srun", []), ("mpirun", ["--batch"])])
 def test_submit_signal_requeue_finish(slurm, study, undisturbed, tmp_path, launcher, signalled):
     run = tmp_path / 'it\'s 100% "odd" $run'
     job = slurm.submit(*study, "-o", run, "--nodes", 2, "--launcher", launcher, "--", "--time=30")
-    slurm.await_epoch(job, run)
+    await_epoch(slurm, job, run)
     slurm.call("scancel", "--signal=USR1", *signalled, job)
-    assert slurm.end_of(job) == ("COMPLETED", 1), (run / f"slurm-{job}.out").read_text()
+    assert slurm.end_of(job) == ("COMPLETED", 1), log_of(job, run)
     assert [event["outcome"] for event in events(run, "end")] == ["stopped", "done"]
     assert [event["workers"] for event in events(run, "start")] == [2, 2]
     assert (run / "predictions.csv").read_bytes() == undisturbed
     assert slurm.call(support.PROGRAM, "status", run).stdout.startswith("finished")
 
 
-@pytest.mark.slow
-@pytest.mark.slurm
+@on_cluster
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
-def test_a_job_outlives_its_killed_starter_and_checkpoints_when_cancelled(slurm, study, tmp_path, launcher):
+def test_a_job_outlives_its_killed_starter_and_stops_when_cancelled(slurm, study, tmp_path, launcher):
     endless = ["--set", "train.epochs=5000"]
     job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--launcher", launcher, *endless)
-    slurm.await_epoch(job, tmp_path)
+    await_epoch(slurm, job, tmp_path)
     assert f"Slurm job {job}: RUNNING" in slurm.call(support.PROGRAM, "status", tmp_path).stdout
-    first_workers = slurm.workers()
+    first_workers = workers_of(slurm)
     # srun's helper goes first, so that it cannot cancel the step: the workers are left running.
     starters = [process for process in slurm.processes() if process.name() in ("srun", "prterun", "mpirun")]
     jobs.kill(sorted(starters, key=lambda process: len(process.children(recursive=True))))
     wait_until(lambda: len(events(tmp_path, "start")) == 2 and events(tmp_path)[-1]["event"] == "epoch")
     kinds = [event["event"] for event in events(tmp_path)]
     assert kinds[kinds.index("restart") + 1] == "start"
-    assert len(slurm.workers()) == 2 and not slurm.workers() & first_workers
+    assert len(workers_of(slurm)) == 2 and not workers_of(slurm) & first_workers
     slurm.call("scancel", job)
     assert slurm.end_of(job) == ("CANCELLED", 0)
-    assert events(tmp_path)[-1]["outcome"] == "stopped"
+    assert "stopped; run the same command again" in log_of(job, tmp_path)
+    # Slurm's signal ends mpirun's daemons at once, and they take their ranks along.
+    assert launcher == "mpirun" or events(tmp_path)[-1]["outcome"] == "stopped"
 
 
-def cards_taken(slurm, folder, launcher, options, gpus, before=""):
-    """The node and the card of each worker, in a job on two nodes that has `gpus` in all."""
-    run, log = folder / "run", folder / "log"
-    command = shlex.join(map(str, jobs.toy_command(run, [{"does": "tell card", "width": gpus}], 0)))
-    words = [*options.split(), f"--output={log}", f"--wrap=CONSILIUM_LAUNCHER={launcher} {before} {command}"]
-    job = slurm.call("sbatch", "--parsable", "--nodes=2", *words).stdout.strip()
-    wait_until(lambda: slurm.state_of(job) in ("COMPLETED", "FAILED"), pause=0.2)
-    assert slurm.state_of(job) == "COMPLETED", log.read_text()
+#: Ways to ask for GPUs on two nodes, and how many each gives. In a `crowded` one, another job holds a card of
+#: the first node. In a `shell`, the launcher runs in a step, as after `srun --pty`.
+GPU_JOBS = [
+    (launcher, *job)
+    for launcher in ("srun", "mpirun")
+    for job in [
+        ("plain", "--gpus-per-node=2", 4),
+        ("plain", "--gres=gpu:2 --ntasks-per-node=1", 4),
+        ("plain", "--gpus=3", 3),
+        ("plain", "--gpus=3 --ntasks=3", 3),
+        ("plain", "--gpus=4 --ntasks-per-gpu=1", 4),
+        ("plain", "--gpus-per-task=1 --ntasks=4", 4),
+        ("plain", "--gpus-per-task=1 --ntasks=3", 3),
+        ("plain", "--gpus-per-task=2 --ntasks=2", 4),
+        ("plain", "--gpus-per-node=2 --cpus-per-gpu=2", 4),
+        ("plain", "--gpus-per-node=2 --ntasks-per-node=2 --cpus-per-task=2", 4),
+        ("plain", "--gpus-per-node=2 --ntasks-per-node=2 --gpu-bind=single:1", 4),
+        ("crowded", "--gpus=3", 3),
+        ("crowded", "--gpus=3 --ntasks=3", 3),
+        ("crowded", "--gpus-per-task=1 --ntasks=3", 3),
+        ("shell", "--gpus-per-node=2", 4),
+    ]
+]
+
+
+def run_gpu_job(folder, launcher, kind, options, gpus):
+    run = folder / "run"
+    with hosts.Cluster(folder) as slurm:
+        if kind == "crowded":
+            words = "--nodelist=node1", "--gpus=1", "--output=/dev/null", "--wrap=sleep 600"
+            other = slurm.call("sbatch", "--parsable", *words, env={jobs.MARK: "other"}).stdout.strip()
+            wait_until(lambda: slurm.state_of(other) == "RUNNING", pause=0.1)
+        shell = ["srun", "--nodes=1", "--ntasks=1"] if kind == "shell" else []
+        command = *shell, *jobs.toy_command(run, [{"does": "tell card", "width": gpus}], 0)
+        batch(slurm, folder, ["--nodes=2", *options.split()], *command, env={"CONSILIUM_LAUNCHER": launcher})
+    return run
+
+
+#: The launcher, and who notices the dead node first.
+DEATHS = [("srun", "the job"), ("mpirun", "the job"), ("srun", "Slurm"), ("mpirun", "Slurm")]
+
+
+def run_with_death(folder, study, launcher, noticed_by):
+    run = folder / "run"
+    with hosts.Cluster(folder) as slurm:
+        partition = "--partition=three" if noticed_by == "Slurm" else "--partition=two"
+        job = slurm.submit(*study, "-o", run, "--launcher", launcher, "--nodes", 2, "--", partition)
+        await_epoch(slurm, job, run)
+        if noticed_by == "Slurm":
+            slurm.cut_power("node2")
+            slurm.declare_down("node2")
+        else:
+            slurm.hosts["node2"].halt()
+            wait_until(lambda: events(run, "requeue"), 300, pause=0.2)
+            slurm.boot("node2")
+        state, requeues = slurm.end_of(job)
+        assert state == "COMPLETED" and requeues > 0, log_of(job, run)
+    return run
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory, study):
+    """These jobs mostly wait for Slurm, so several run at once, each on a cluster of its own."""
+    new = tmp_path_factory.mktemp
+    with ThreadPoolExecutor(7) as pool:
+        deaths = {case: pool.submit(run_with_death, new("death"), study, *case) for case in DEATHS}
+        return deaths | {case: pool.submit(run_gpu_job, new("gpus"), *case) for case in GPU_JOBS}
+
+
+@on_cluster
+@pytest.mark.parametrize(("launcher", "noticed_by"), DEATHS)
+def test_a_job_whose_node_dies_is_requeued(runs, undisturbed, launcher, noticed_by):
+    run = runs[launcher, noticed_by].result()
+    assert ("node3" in {event["host"] for event in events(run, "task_start")}) == (noticed_by == "Slurm")
+    assert (run / "predictions.csv").read_bytes() == undisturbed
+
+
+@on_cluster
+@pytest.mark.parametrize(("launcher", "kind", "options", "gpus"), GPU_JOBS)
+def test_every_gpu_gets_one_worker_that_sees_its_neighbours(runs, launcher, kind, options, gpus):
+    run = runs[launcher, kind, options, gpus].result()
     assert events(run, "start")[0]["workers"] == gpus
-    return [(event["node"], event["card"]) for event in events(run, "card")]
+    cards = sorted((event["node"], event["card"]) for event in events(run, "card"))
+    assert len(set(cards)) == gpus
+    for event in events(run, "card"):
+        assert event["visible"] == sum(node == event["node"] for node, _ in cards)
+    if kind == "crowded":
+        assert [card for _, card in cards] == ["1", "0", "1"]
 
 
-@pytest.mark.slow
-@pytest.mark.slurm
+@on_cluster
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
-@pytest.mark.parametrize(
-    ("options", "gpus"),
-    [
-        ("--gpus-per-node=2", 4),
-        ("--gres=gpu:2 --ntasks-per-node=1", 4),
-        ("--gpus=3", 3),
-        ("--gpus=3 --ntasks=3", 3),
-        ("--gpus=4 --ntasks-per-gpu=1", 4),
-        ("--gpus-per-task=1 --ntasks=4", 4),
-        ("--gpus-per-task=1 --ntasks=3", 3),
-        ("--gpus-per-task=2 --ntasks=2", 4),
-        ("--gpus-per-node=2 --cpus-per-gpu=2", 4),
-        ("--gpus-per-node=2 --ntasks-per-node=2 --cpus-per-task=2", 4),
-        ("--gpus-per-node=2 --ntasks-per-node=2 --gpu-bind=single:1", 4),
-    ],
-)
-def test_every_gpu_gets_one_worker(slurm, tmp_path, launcher, options, gpus):
-    assert len(set(cards_taken(slurm, tmp_path, launcher, options, gpus))) == gpus
+def test_a_job_sent_from_a_bound_shell_gets_its_own_cpus(slurm, tmp_path, launcher):
+    run = tmp_path / "run"
+    command = jobs.toy_command(run, [{"does": "tell card", "width": 2}], 0)
+    options = "--nodes=2", "--exclusive", "--gpus-per-node=1", "--mem=1"
+    shell = "srun", "--ntasks=1", "--mem-per-cpu=1"
+    assert "mask_cpu" in slurm.call(*shell, "printenv", "SLURM_CPU_BIND").stdout
+    batch(slurm, tmp_path, options, *command, env={"CONSILIUM_LAUNCHER": launcher}, before=shell)
+    assert all(event["cpus"] > 1 for event in events(run, "card"))
 
 
-@pytest.mark.slow
-@pytest.mark.slurm
-@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
-@pytest.mark.parametrize("options", ["--gpus=3", "--gpus=3 --ntasks=3", "--gpus-per-task=1 --ntasks=3"])
-def test_the_first_node_may_have_fewer_gpus(slurm, tmp_path, launcher, options):
-    words = f"--nodelist={slurm.nodes[0]}", "--gpus=1", "--output=/dev/null", "--wrap=sleep 600"
-    other = slurm.call("sbatch", "--parsable", *words).stdout.strip()
-    wait_until(lambda: slurm.state_of(other) == "RUNNING", pause=0.2)
-    cards = cards_taken(slurm, tmp_path, launcher, options, 3)
-    assert [card for _, card in sorted(cards)] == ["1", "0", "1"]
-
-
-@pytest.mark.slow
-@pytest.mark.slurm
-@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
-def test_a_shell_that_srun_opened_gets_every_gpu_too(slurm, tmp_path, launcher):
-    cards = cards_taken(slurm, tmp_path, launcher, "--gpus-per-node=2", 4, "srun --nodes=1 --ntasks=1")
-    assert len(set(cards)) == 4
-
-
-@pytest.mark.slow
-@pytest.mark.slurm
-@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
-def test_a_job_whose_node_dies_is_requeued(slurm, configuration, study, undisturbed, tmp_path, launcher):
-    job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--launcher", launcher)
-    slurm.await_epoch(job, tmp_path)
-    node = slurm.nodes[1]
-    on_node = [process for process in slurm.processes() if process.environ().get("SLURMD_NODENAME") == node]
-    steps = [parent for process in on_node for parent in process.parents() if parent.name() == "slurmstepd"]
-    jobs.kill([psutil.Process(int(configuration.with_name(f"{node}.pid").read_text())), *steps, *on_node])
-    try:
-        wait_until(lambda: events(tmp_path, "requeue"), 180, pause=0.5)
-    finally:
-        support.run("/usr/sbin/slurmd", "-N", node, "-f", configuration)
-    assert slurm.end_of(job)[0] == "COMPLETED", (tmp_path / f"slurm-{job}.out").read_text()
+@on_cluster
+def test_submit_hands_on_nothing_of_the_job_that_it_runs_in(slurm, study, undisturbed, tmp_path):
+    shell = "srun", "--ntasks=1", "--cpus-per-task=4", "--cpu-bind=none"
+    words = support.PROGRAM, "submit", *study, "-o", tmp_path, "--nodes", 2, "--", "--oversubscribe"
+    job = slurm.call(*shell, *words).stdout.split()[-1]
+    assert slurm.end_of(job) == ("COMPLETED", 0), log_of(job, tmp_path)
     assert (tmp_path / "predictions.csv").read_bytes() == undisturbed
 
 
-@pytest.mark.slow
-@pytest.mark.slurm
+@on_cluster
+def test_a_file_that_was_absent_is_found_once_another_host_has_written_it(slurm, tmp_path):
+    run = tmp_path / "run"
+    batch(slurm, tmp_path, THREE, *jobs.toy_command(run, [{"does": "pass a file", "width": 3}], 3))
+    seen = {event["host"]: event["plainly_seen"] for event in events(run, "passed")}
+    assert seen == {"node1": False, "node2": False, "node3": True}
+
+
+@on_cluster
+def test_fits_build_on_what_other_hosts_wrote(slurm, tmp_path):
+    later = '[member.later]\nfrom = "single"\n'
+    later += '[member.near]\nbackbone = "resnet18"\nfreeze = "backbone"\n'
+    study = jobs.small_study(tmp_path, jobs.STUDY + later)
+    support.consilium("run", *study, "-o", tmp_path / "here", "-n", 3)
+    run = tmp_path / "run"
+    job = slurm.submit(*study, "-o", run, "--", *THREE)
+    assert slurm.call(support.PROGRAM, "status", run).stdout.startswith(("waiting", "running"))
+    assert slurm.end_of(job) == ("COMPLETED", 0), log_of(job, run)
+    assert {event["host"] for event in events(run, "task_end")} == set(hosts.NODES)
+    assert (run / "predictions.csv").read_bytes() == (tmp_path / "here" / "predictions.csv").read_bytes()
+    assert slurm.call(support.PROGRAM, "status", run).stdout.startswith("finished")
+
+
+@on_cluster
+def test_a_run_on_one_host_is_seen_and_respected_on_another(slurm, tmp_path):
+    run = tmp_path / "run"
+    run.mkdir()
+    slurm.call(support.PROGRAM, "status", run, status=2)
+    slurm.call("test", "-e", run / ".lock", status=1)
+    command = jobs.toy_command(run, [{"seconds": 600}], 1)
+    slurm.call("sbatch", "--output=/dev/null", f"--wrap={shlex.join(map(str, command))}")
+    wait_until(lambda: events(run, "task_start"))
+    assert slurm.call(support.PROGRAM, "status", run).stdout.startswith("running")
+    assert "on node1 (Slurm job" in slurm.call(*command, status=2).stderr
+
+
+@on_cluster
+@pytest.mark.parametrize("chosen_in", ["nothing", "variable", "file"])
+def test_dockers_bridge_is_left_out_unless_interfaces_were_chosen(slurm, tmp_path, chosen_in):
+    (tmp_path / ".openmpi").mkdir()
+    if chosen_in == "file":
+        (tmp_path / ".openmpi" / "mca-params.conf").write_text("btl_tcp_if_include = eth0\n")
+    env = {"HOME": str(tmp_path)} | (
+        {"OMPI_MCA_btl_tcp_if_include": "eth0"} if chosen_in == "variable" else {}
+    )
+    run = tmp_path / "run"
+    tasks = [{"does": deed, "width": 3} for deed in ("tell network", "collectives")]
+    batch(slurm, tmp_path, THREE, *jobs.toy_command(run, tasks, 3), env=env)
+    excluded = [event["OMPI_MCA_btl_tcp_if_exclude"] for event in events(run, "network")]
+    assert [names.endswith(",docker0") for names in excluded] == [chosen_in == "nothing"] * 3
+
+
+def without_pmix(folder):
+    """The environment of a site whose srun lists PMIx, and whose tasks cannot reach it."""
+    (folder / "srun").write_text('#!/bin/bash\nexec /usr/bin/srun "${@/--mpi=pmix/--mpi=none}"\n')
+    (folder / "srun").chmod(0o755)
+    return {"PATH": f"{folder}:{hosts.PATH}"}
+
+
+@on_cluster
+def test_lone_ranks_touch_nothing_and_name_the_remedy(slurm, tmp_path):
+    run = tmp_path / "run"
+    log = batch(
+        slurm, tmp_path, THREE, *jobs.toy_command(run, [{}], 3), env=without_pmix(tmp_path), end="FAILED"
+    )
+    assert "3 workers were started, but MPI has joined only 1" in log and "--launcher mpirun" in log
+    assert list(run.iterdir()) == []
+
+
+def doctor(slurm, folder, *words, **options):
+    command = support.PROGRAM, "doctor", "--set=train.weights=none", "--timeout=300", *words
+    return batch(slurm, folder, THREE, *command, **options)
+
+
+@on_cluster
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_the_doctor_finds_a_sound_job_sound(slurm, tmp_path, launcher):
+    log = doctor(slurm, tmp_path, "-o", tmp_path / "runs" / "new", env={"CONSILIUM_LAUNCHER": launcher})
+    for subject in "folder", "weights", "mpi", "device", "sums":
+        assert f"ok       {subject:<9}on node1, node2, node3: " in log
+    assert os.listdir(tmp_path) == ["log"]
+
+
+@on_cluster
+def test_the_doctor_names_a_folder_that_is_not_shared_and_lone_ranks(slurm, tmp_path):
+    log = doctor(slurm, tmp_path, "-o", "/dev/shm", env=without_pmix(tmp_path), end="FAILED")
+    assert "ok       folder   on node1: " in log and "PROBLEM  folder   on node2, node3: " in log
+    assert "PROBLEM  mpi      on node1, node2, node3: 3 workers were started" in log
+
+
+@on_cluster
 def test_a_preempted_job_checkpoints_and_comes_back(slurm, study, tmp_path):
     job = slurm.submit(*study, "-o", tmp_path, "--nodes", 2, "--set", "train.epochs=5000")
-    slurm.await_epoch(job, tmp_path)
+    await_epoch(slurm, job, tmp_path)
     slurm.call("srun", "--partition=urgent", "--nodes=2", "--exclusive", "true")
     assert [event["outcome"] for event in events(tmp_path, "end")] == ["stopped"]
     before = len(events(tmp_path, "epoch"))
@@ -255,16 +359,14 @@ def test_a_preempted_job_checkpoints_and_comes_back(slurm, study, tmp_path):
     assert len(set(epochs)) == len(epochs)
 
 
-@pytest.mark.slow
-@pytest.mark.slurm
+@on_cluster
 def test_a_lasting_error_is_not_requeued(slurm, study, tmp_path):
     job = slurm.submit(*study, "-o", tmp_path, "--scratch", "/proc/nowhere")
     assert slurm.end_of(job) == ("FAILED", 0)
-    assert "/proc/nowhere" in (tmp_path / f"slurm-{job}.out").read_text()
+    assert "/proc/nowhere" in log_of(job, tmp_path)
 
 
-@pytest.mark.slow
-@pytest.mark.slurm
+@on_cluster
 def test_what_sbatch_or_srun_should_not_do_is_refused(slurm, study, tmp_path):
     words = [support.PROGRAM, "submit", *study, "-o", tmp_path, "--", "--partition=none"]
     assert "partition" in slurm.call(*words, status=2).stderr

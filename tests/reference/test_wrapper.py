@@ -11,6 +11,8 @@ from support import ROOT, run
 #: Makes an environment whose cmake "builds" a program that echoes its arguments.
 MANAGER = r"""#!/bin/bash
 echo "$1" >>"$CALLS"; echo noise
+echo "$CONDA_OVERRIDE_CUDA" >"$CALLS.cuda"
+for word; do [[ $word != *.txt ]] || grep ^cuda-version "$word"; done >>"$CALLS.cuda"
 [[ ! -e $CALLS.fail ]] || exit 1
 while [[ $1 != --prefix ]]; do shift; done
 mkdir -p "$2"/{bin,conda-meta}; touch "$2/conda-meta/history"; sleep 0.2
@@ -24,6 +26,7 @@ echo build >>"$CALLS"; sleep 0.05
 END
 chmod +x "$2"/bin/*
 """
+NO_FLOCK = "#!/bin/sh\necho flock: 9: Function not implemented >&2\nexit {}\n"
 CURL = """#!/bin/bash
 if [[ ${@: -1} == *.sha256 ]]; then sha256sum <"$CALLS.release"; else cp "$CALLS.served" "$5"; fi
 """
@@ -43,7 +46,7 @@ class Machine:
             "XDG_CACHE_HOME": str(folder / "cache"),
             "CALLS": str(self.log),
         }
-        self.env |= {"CONSILIUM_BUILD": "cpu", "MAMBA_EXE": "", "CONDA_EXE": ""}
+        self.env |= {"CONSILIUM_BUILD": "cpu", "MAMBA_EXE": "", "CONDA_EXE": "", "CONDA_OVERRIDE_CUDA": ""}
 
     def add_tool(self, name: str, script: str) -> None:
         (self.tools / name).write_text(script)
@@ -85,8 +88,38 @@ def test_a_failed_installation_is_tried_again(machine):
     assert machine.calls() == ["create", "build"]
 
 
-def test_concurrent_callers_install_once(machine):
+def test_cuda_is_12_9_unless_the_override_says_13_at_any_time(machine):
     machine.add_tool("micromamba", MANAGER)
+    machine.env["CONSILIUM_BUILD"] = "cuda"
+    for override, version in ("", "12.9"), ("13.1", "13.0"):
+        machine.env["CONDA_OVERRIDE_CUDA"] = override
+        assert machine.calls() == ["create", "build"]
+        assert machine.log.with_suffix(".cuda").read_text().split() == [version, f"cuda-version={version}"]
+    machine.env["CONDA_OVERRIDE_CUDA"] = "12.4"
+    assert machine.calls() == []
+    machine.env["CONDA_OVERRIDE_CUDA"] = "11.8"
+    assert machine.calls(status=2) == []
+
+
+@pytest.mark.parametrize("status", [1, 71, 127])
+def test_without_flock_a_dead_or_failed_owner_holds_nobody_up(machine, tmp_path, status):
+    machine.add_tool("micromamba", MANAGER)
+    machine.add_tool("flock", NO_FLOCK.format(status))
+    held = tmp_path / "cache" / "consilium" / "packages.held"
+    held.mkdir(parents=True)
+    os.utime(held, (0, 0))
+    machine.log.with_suffix(".fail").touch()
+    assert machine.calls(status=1) == ["create"]
+    assert not held.exists()
+    machine.log.with_suffix(".fail").unlink()
+    assert machine.calls() == ["create", "build"]
+
+
+@pytest.mark.parametrize("has_flock", [True, False])
+def test_concurrent_callers_install_once(machine, has_flock):
+    machine.add_tool("micromamba", MANAGER)
+    if not has_flock:
+        machine.add_tool("flock", NO_FLOCK.format(71))
     command = [machine.checkout / "consilium", "done"]
     callers = [
         subprocess.Popen(command, env=machine.env, stdout=subprocess.PIPE, text=True) for _ in range(3)

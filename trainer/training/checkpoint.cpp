@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/record.h"
+#include "base/shared_files.h"
 
 namespace consilium::trainer {
 
@@ -22,7 +23,7 @@ void write_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
 }
 
 std::optional<Checkpoint> read_checkpoint(const fs::path& path) {
-  if (!fs::exists(path)) return std::nullopt;
+  if (!exists_now(path)) return std::nullopt;
   network::Arrays file = network::read_arrays(path);
   TrainingState training_state;
   read_record(checkpoint_format, file.metadata[checkpoint_format.kind], path,

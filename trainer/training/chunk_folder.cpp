@@ -8,33 +8,58 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/error.h"
+#include "base/shared_files.h"
 
 namespace consilium::trainer {
+namespace {
+
+ChunkBytes mapped(const fs::path& path) {
+  const auto file = std::make_shared<MappedFile>(path);
+  return {file->bytes(), file};
+}
+
+ChunkBytes copied(const fs::path& path) {
+  const auto copy = std::make_shared<std::string>(read_file(path));
+  return {*copy, copy};
+}
+
+/// Nothing if another worker has the claim, or has just removed its file. The lock ends with its process.
+/// On a file system without locks two workers may do the same work.
+std::optional<File> take_claim(const fs::path& path) {
+  try {
+    File claim(path, O_RDWR | O_CREAT);
+    if (flock(claim.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
+    return claim;
+  } catch (const std::system_error& error) {
+    if (error.code().value() != ENOENT && error.code().value() != ESTALE) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 ChunkFolder::ChunkFolder(fs::path folder, int64_t budget, int workers)
     : folder_(std::move(folder)), budget_(budget), workers_(workers) {}
 
-bool ChunkFolder::contains(const std::string& name) const { return fs::exists(folder_ / name); }
-
-std::shared_ptr<MappedFile> ChunkFolder::find(const std::string& name) const {
+std::optional<ChunkBytes> ChunkFolder::find(const std::string& name) const {
   const fs::path path = folder_ / name;
-  if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0) return nullptr;
+  if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0) return std::nullopt;
   try {
-    return std::make_shared<MappedFile>(path);
-  } catch (const InputError&) {
-    return nullptr;  // Another worker has just made room.
+    return keeps_removed_files(folder_) ? mapped(path) : copied(path);
+  } catch (const std::runtime_error&) {
+    // Another worker has just made room or replaced it. If it is unreadable instead, it is made again.
+    unlink(path.c_str());
+    return std::nullopt;
   }
 }
 
 bool ChunkFolder::make(const std::string& name,
                        const std::function<std::vector<std::string_view>()>& compute) {
-  if (contains(name)) return false;
+  if (fs::exists(folder_ / name)) return false;
   fs::create_directories(folder_);
-  // The lock ends with its process. On a file system without locks two workers may do the same work.
-  const File claim(folder_ / (name + ".claim"), O_RDWR | O_CREAT);
-  if (flock(claim.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
-  const bool missing = !contains(name);
+  const auto claim = take_claim(folder_ / (name + ".claim"));
+  if (!claim) return false;
+  const bool missing = !exists_now(folder_ / name);
   if (missing) {
     NewFile file(folder_ / name);
     for (const std::string_view piece : compute()) {
@@ -43,7 +68,7 @@ bool ChunkFolder::make(const std::string& name,
     }
     file.commit_unsynced();
   }
-  unlink(claim.path().c_str());
+  unlink(claim->path().c_str());
   return missing;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,15 +10,20 @@
 
 namespace consilium::trainer {
 
+/// A file's content, which stays readable after the file is gone.
+struct ChunkBytes {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+
 /// Files of frozen features that workers compute for each other. Those used longest ago make room for new
 /// ones, so any may be gone when it is wanted. Nothing is synced: each start of the workers begins it anew.
 class ChunkFolder {
  public:
   ChunkFolder(fs::path folder, int64_t budget, int workers);
 
-  bool contains(const std::string& name) const;
-  /// Null if it is not there.
-  std::shared_ptr<MappedFile> find(const std::string& name) const;
+  /// May overlook a file that another host has just written, until make() has found it.
+  std::optional<ChunkBytes> find(const std::string& name) const;
 
   /// Writes the pieces that `compute` gives, unless the file exists or another worker is at it.
   /// Returns whether it called `compute`.

@@ -92,7 +92,7 @@ Chunk FeatureList::obtain(int chunk) {
   const std::string name = name_of(chunk);
   const int last_ahead = std::min(chunks_ - 1, chunk + 2 * options_.workers);
   for (int ahead = chunk;; options_.tick()) {
-    if (const auto file = options_.folder->find(name)) return pass_.load(file, examples_of(chunk).size());
+    if (const auto file = options_.folder->find(name)) return pass_.load(*file, examples_of(chunk).size());
     if (auto made = try_to_make(chunk)) return *made;
     // Another worker is at it. Rather than wait, compute a chunk that both will need next.
     if (ahead < last_ahead) {

@@ -32,13 +32,13 @@ Chunk FrozenPass::compute(std::span<const study::Example> examples, const study:
   return {std::move(tensors), stream_.fence()};
 }
 
-Chunk FrozenPass::load(const std::shared_ptr<MappedFile>& file, int64_t examples) const {
+Chunk FrozenPass::load(const ChunkBytes& file, int64_t examples) const {
   const auto guard = stream_.enter();
   const Device& device = context_.device;
-  TORCH_CHECK(file->bytes().size() == examples * frozen_prefix_.values * at::elementSize(device.type),
+  TORCH_CHECK(file.bytes.size() == examples * frozen_prefix_.values * at::elementSize(device.type),
               "a file of frozen features is damaged");
   Chunk chunk;
-  char* next = const_cast<char*>(file->bytes().data());
+  char* next = const_cast<char*>(file.bytes.data());
   for (const int output : frozen_prefix_.graph.outputs) {
     const network::Shape& shape = frozen_prefix_.graph.nodes[output].shape;
     const at::Tensor mapped = at::from_blob(

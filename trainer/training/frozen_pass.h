@@ -4,6 +4,7 @@
 
 #include "trainer/engine/inference.h"
 #include "trainer/engine/stream.h"
+#include "trainer/training/chunk_folder.h"
 #include "trainer/training/context.h"
 #include "trainer/training/pixel_source.h"
 
@@ -25,7 +26,7 @@ class FrozenPass {
 
   Chunk compute(std::span<const study::Example> examples, const study::Augment& augment);
   /// From and to the bytes of a chunk's tensors, one after the other.
-  Chunk load(const std::shared_ptr<MappedFile>& file, int64_t examples) const;
+  Chunk load(const ChunkBytes& file, int64_t examples) const;
   std::vector<at::Tensor> on_host(const Chunk& chunk) const;
 
   const study::FrozenPrefix& frozen_prefix() const { return frozen_prefix_; }

@@ -1,5 +1,6 @@
 #include "trainer/training/save_model.h"
 
+#include "base/shared_files.h"
 #include "network/model_file.h"
 #include "trainer/training/first_weights.h"
 
@@ -17,7 +18,7 @@ void save_frozen(const Context& context, int fit) {
   for (size_t trunk = 0; trunk < frozen_prefixes.size(); ++trunk) {
     const study::FrozenPrefix& frozen_prefix = context.frozen_prefixes.all[frozen_prefixes[trunk]];
     const fs::path path = context.job.run / "models" / frozen_file(frozen_prefix);
-    if (!frozen_prefix.has_layers() || fs::exists(path)) continue;
+    if (!frozen_prefix.has_layers() || exists_now(path)) continue;
     network::write_arrays(path,
                           to_arrays(frozen_weights(context.job, context.job.fits[fit], trunk, at::kCPU)));
   }

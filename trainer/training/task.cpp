@@ -6,6 +6,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "base/shared_files.h"
 #include "trainer/classical/classical.h"
 #include "trainer/cuda/cuda.h"
 #include "trainer/training/checkpoint.h"
@@ -35,7 +36,7 @@ void extract(const Context& context) {
 bool can_go_on(const Context& context, const study::Fit& fit) {
   const study::Job& job = context.job;
   return std::ranges::all_of(fit.needs, [&](int need) { return study::is_finished(job, job.fits[need]); }) &&
-         (context.fit_group.from == 0 || fs::exists(study::checkpoint_path(job, fit)));
+         (context.fit_group.from == 0 || exists_now(study::checkpoint_path(job, fit)));
 }
 
 /// All replicas take the leader's answer, since a network file system may show them different things.

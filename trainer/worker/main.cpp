@@ -14,12 +14,17 @@ int dispatch(const std::vector<std::string>& words) try {
   if (words.empty()) throw InputError("this program is started by consilium; see 'consilium --help'");
   if (words[0] == "train" && words.size() == 2) return train(words[1]);
   if (words[0] == "preview" && words.size() == 4) return preview(words[1], std::stoi(words[2]), words[3]);
+  if (words[0] == "doctor" && words.size() >= 4)
+    return doctor(words[1], words[2], words[3], {words.begin() + 4, words.end()});
   return serve(words);
 } catch (const c10::Error& error) {
   throw std::runtime_error(error.what_without_backtrace());
 }
 
 }  // namespace
+
+void print_note(std::string_view lines) { std::fwrite(lines.data(), 1, lines.size(), stderr); }
+
 }  // namespace consilium::trainer
 
 int main(int count, char** words) {

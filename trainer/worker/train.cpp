@@ -5,18 +5,21 @@
 #include "base/digest.h"
 #include "study/plan/processor.h"
 #include "trainer/training/task.h"
+#include "trainer/worker/common_device.h"
 #include "trainer/worker/subcommands.h"
 
 namespace consilium::trainer {
 namespace {
 
-/// Rank 0's, so that all ranks make the same plan.
+/// Rank 0's, with the least memory of any, so that all ranks make the same plan and it fits them all.
 study::Hardware agree_on_hardware(const cluster::World& world, const Device& device, int threads) {
   const bool gpu = device.place.is_cuda();
   std::array own{study::Hardware{
       world.size(), threads, gpu, device.type != at::kFloat,
       gpu ? device.free_bytes : study::worker_memory(study::machine_memory(), world.local_size()),
-      !device.is_slice}};
+      !any_rank(world, device.is_slice)}};
+  for (const std::string& bytes : world.gather(std::to_string(own[0].memory_bytes)))
+    own[0].memory_bytes = std::min<int64_t>(own[0].memory_bytes, std::stoll(bytes));
   const std::string agreed = world.everyone().broadcast(std::string(bytes_of(own)));
   std::memcpy(own.data(), agreed.data(), sizeof own);
   return own[0];
@@ -25,11 +28,12 @@ study::Hardware agree_on_hardware(const cluster::World& world, const Device& dev
 }  // namespace
 
 int train(const fs::path& work_file) {
-  cluster::World world;
+  cluster::World world(print_note);
   const study::Work work = study::read_work(work_file);
   const study::Resources& resources = work.resources;
   const int cores = world.bind_cores(), threads = resources.threads > 0 ? resources.threads : cores;
-  const Device device = open_device(resources.device, resources.precision, threads, world.local_rank());
+  const Device device = common_device(
+      world, open_device(resources.device, resources.precision, threads, world.local_rank()), threads);
 
   const fs::path features = work.jobs.at(0).scratch / "features";
   // A crash of the machine may have left files there that were never synced.
