@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "data/files/workbook.h"
+#include "data/text/spelling.h"
 
 namespace consilium::data {
 namespace {
@@ -20,7 +21,7 @@ void require(bool good, archive* reader) {
 }
 
 bool is_table_or_sheet(const fs::path& name) {
-  const std::string extension = name.extension();
+  const std::string extension = ascii_key(name.extension().string());
   if (extension == ".xml" || name.string().ends_with(".rels")) return true;
   return !name.filename().string().starts_with('.') &&
          (extension == ".csv" || extension == ".tsv" || extension == ".txt");

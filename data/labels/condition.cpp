@@ -1,8 +1,10 @@
 #include "data/labels/condition.h"
 
 #include <algorithm>
+#include <format>
 #include <optional>
 
+#include "base/csv.h"
 #include "base/error.h"
 #include "data/text/lists.h"
 #include "data/text/spelling.h"
@@ -18,7 +20,13 @@ std::optional<double> leading_number(std::string_view cell) {
   return number_in(text.substr(0, end));
 }
 
-std::string cell_key(std::string_view cell) { return is_missing(cell) ? "" : spelling_key(cell); }
+std::string cell_key(std::string_view cell) {
+  // NumPy writes 1 as 1.000000000000000000e+00.
+  if (const auto number =
+          cell.find_first_of("eE") == std::string_view::npos ? std::nullopt : parse_number(cell))
+    return std::format("{}", *number);
+  return is_missing(cell) ? "" : spelling_key(cell);
+}
 
 bool lists(std::string_view cell, std::span<const std::string> keys) {
   if (std::ranges::count(keys, cell_key(cell)) > 0) return true;
@@ -92,7 +100,8 @@ std::vector<Condition::Stranger> Condition::strangers(
       if (!clause.keys[i].empty() && !number_in(clause.keys[i]) && !any_cell(clause.column, has_it))
         absent.push_back(clause.values[i]);
     }
-    for (const std::string& value : absent) found.push_back({value, absent.size() == clause.keys.size()});
+    for (const std::string& value : absent)
+      found.push_back({clause.column, value, absent.size() == clause.keys.size()});
   }
   return found;
 }

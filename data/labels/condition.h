@@ -29,6 +29,7 @@ class Condition {
   std::vector<size_t> columns() const;
 
   struct Stranger {
+    size_t column = 0;
     std::string value;
     bool is_alone = false;  ///< No other value of its clause occurs either.
   };

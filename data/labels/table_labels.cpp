@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "data/files/dicom_export.h"
+#include "data/labels/group_finder.h"
 #include "data/labels/unused_columns.h"
 #include "data/text/spelling.h"
 
@@ -40,7 +41,7 @@ class Labeller {
       entry.label_is_cell = layout_.label.has_value();
       entry.label = layout_.label ? text(row, layout_.label) : label;
       if (entry.label_is_cell && entry.label.empty()) continue;
-      if (seen.insert({spelling_key(entry.label), entry.sample.split, entry.patient_cell}).second)
+      if (seen.insert({spelling_key(entry.label), entry.sample.split, id_key(entry.patient_cell)}).second)
         intake_.entries.push_back(std::move(entry));
     }
     if (seen.empty()) leave_out(file, "no label");
@@ -50,8 +51,9 @@ class Labeller {
     for (size_t rule = 0; rule < layout_.rules.size() && classified_; ++rule) {
       if (rule_matched_[rule]) continue;
       const auto& [name, condition] = layout_.rules[rule];
-      throw InputError(std::format("--class '{}:{}' matches no image. {}", name, condition.text(),
-                                   examples(condition.columns()[0])));
+      std::string message = std::format("--class '{}:{}' matches no image.", name, condition.text());
+      for (const size_t field : condition.columns()) message += examples(field);
+      throw InputError(message);
     }
   }
 
@@ -61,10 +63,10 @@ class Labeller {
       return joined_.any_cell(field, test);
     };
     const auto check = [&](const std::string& option, const Condition& condition, bool is_rule) {
-      for (const auto& [value, is_alone] : condition.strangers(any_cell)) {
+      for (const auto& [field, value, is_alone] : condition.strangers(any_cell)) {
         const std::string sentence =
             valid_text(std::format("No row has the '{}' of {}{}'.", value, option, condition.text()));
-        if (is_rule && is_alone) throw InputError(sentence + " " + examples(condition.columns()[0]));
+        if (is_rule && is_alone) throw InputError(sentence + examples(field));
         intake_.notes.push_back(sentence);
       }
     };
@@ -80,7 +82,7 @@ class Labeller {
     std::string text;
     for (const std::string_view cell : cells)
       text += (text.empty() ? " '" : ", '") + valid_text(cell.substr(0, 60)) + "'";
-    return "The column '" + layout_.fields[field].name + "' has cells such as" + text;
+    return " The column '" + layout_.fields[field].name + "' has cells such as" + text + ".";
   }
 
   void leave_out(int file, const char* reason) {

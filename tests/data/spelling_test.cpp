@@ -48,6 +48,11 @@ TEST(Condition, ComparesOnlyNumbersAndReadsDicomAges) {
     EXPECT_FALSE(holds("age>=18", other)) << other;
 }
 
+TEST(Condition, ANumberEqualsItsOtherSpellings) {
+  for (const char* one : {"1.0", "1,0", "1.000e+00", "1E0"}) EXPECT_TRUE(holds("x=1", one)) << one;
+  EXPECT_FALSE(holds("x=1", "1e1"));
+}
+
 TEST(Condition, ACommaPartsFindingsButNotANumber) {
   EXPECT_TRUE(holds("finding=Edema", "Infiltration, Edema"));
   EXPECT_FALSE(holds("grade=5", "2,5"));
