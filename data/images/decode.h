@@ -15,7 +15,6 @@ inline constexpr int64_t max_pixels = 100'000'000;
 struct Decoded {
   Image image;
   bool window_missed = false;  ///< Its DICOM window would have left it blank, and was not used.
-  std::string patient, view;   ///< As a DICOM file states them; empty for other formats.
 };
 
 /// Reads PNG, JPEG, TIFF, BMP, WebP, GIF or DICOM, told by content: upright, grey, 8 bits, and no side above

@@ -244,10 +244,7 @@ Decoded decode_dicom(std::string_view bytes) {
   const int height = integer_of(set, DCM_Rows), width = integer_of(set, DCM_Columns);
   check_size(height, width);
   Rendered rendered = pixels_of(set, height, width);
-  return {{height, width, std::move(rendered.pixels)},
-          rendered.window_missed,
-          text_of(set, DCM_PatientID),
-          text_of(set, DCM_ViewPosition)};
+  return {{height, width, std::move(rendered.pixels)}, rendered.window_missed};
 }
 
 DicomTags read_dicom_tags(const fs::path& path) {

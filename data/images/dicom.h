@@ -6,8 +6,7 @@
 
 namespace consilium::data {
 
-/// A single-frame DICOM file as it is meant to be shown, at its full size. Of its other attributes only the
-/// patient's id and the view are read.
+/// A single-frame DICOM file as it is meant to be shown, at its full size.
 Decoded decode_dicom(std::string_view bytes);
 
 }  // namespace consilium::data
