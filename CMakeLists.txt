@@ -8,7 +8,7 @@ option(CONSILIUM_WERROR "Treat warnings as errors" OFF)
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
 
-foreach(folder base data statistics ensemble report cluster network study trainer run inference launcher)
+foreach(folder base targets data statistics ensemble report cluster network study trainer run inference launcher)
   add_subdirectory(${folder})
 endforeach()
 

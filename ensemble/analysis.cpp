@@ -130,7 +130,7 @@ class Analyst {
   statistics::ScoredRows test_rows(const statistics::Model& model, size_t fold) const {
     const std::vector<int>& images = predictions_.folds[fold].test;
     statistics::ScoredRows rows{predictions_.width(model), model.folds[fold].test,
-                                predictions_.labels(images, model.target)};
+                                predictions_.targets_of(images, model.target).class_indices()};
     for (const int image : images) rows.patients.push_back(tested_.patient[image]);
     return rows;
   }
@@ -157,10 +157,11 @@ class Analyst {
       if (threshold)
         scored.operating_point.push_back(
             std::make_shared<statistics::Resampler>(decisions(rows, positive_, *threshold)));
-      rows.probabilities = statistics::with_temperature(rows.probabilities, classes, temperature);
+      rows.probabilities =
+          statistics::with_temperature(rows.probabilities, fitted_.link, classes, temperature);
       calibrated.push_back(statistics::unranked_metrics(rows));
-      validation.push_back(statistics::accuracy_of(
-          model.folds[k].validation, predictions_.labels(fold.validation, model.target), classes));
+      validation.push_back(statistics::accuracy_of(model.folds[k].validation,
+                                                   predictions_.targets_of(fold.validation, model.target)));
     }
     result.calibrated = statistics::across(calibrated, statistics::mean_of);
     result.validation_accuracy = statistics::mean_of(validation);
@@ -204,11 +205,12 @@ class Analyst {
 
   // Each tested image's probability of its true class, as the mean over the folds that score it.
   std::vector<double> of_true_class(const std::vector<std::string>& model_in_fold) const {
+    const std::vector<int> labels = predictions_.targets.class_indices();
     std::vector<double> sums(predictions_.images.size()), values;
     for (size_t k = 0; k < predictions_.folds.size(); ++k) {
       const double* row = predictions_.find(model_in_fold[k])->folds[k].test.data();
       for (const int image : predictions_.folds[k].test) {
-        sums[image] += row[predictions_.images[image].label];
+        sums[image] += row[labels[image]];
         row += predictions_.classes.size();
       }
     }
@@ -277,7 +279,7 @@ statistics::ScoredRows pooled_test_rows(const statistics::Predictions& predictio
   for (size_t k = 0; k < predictions.folds.size(); ++k) {
     rows.probabilities.insert(rows.probabilities.end(), model.folds[k].test.begin(),
                               model.folds[k].test.end());
-    std::ranges::copy(predictions.labels(predictions.folds[k].test, model.target),
+    std::ranges::copy(predictions.targets_of(predictions.folds[k].test, model.target).class_indices(),
                       std::back_inserter(rows.labels));
   }
   rows.patients.resize(rows.labels.size());

@@ -6,14 +6,15 @@
 
 namespace consilium::ensemble {
 
-/// How M members' probabilities p[m][k] over K classes become an ensemble's.
+/// How M members' probabilities p[m][k] over K classes or findings become an ensemble's.
 enum class Rule {
   /// sum over m of weights[m] p[m][k]. The weights add up to 1.
   weighted,
   /// (votes[k] + mean over m of p[m][k]) / (M + 1), where a member votes for its first likeliest class. The
-  /// class with most votes wins, and a tie goes to the higher mean probability.
+  /// class with most votes wins, and a tie goes to the higher mean probability. With findings it votes for
+  /// each one above one half.
   vote,
-  /// softmax over k of (bias[k] + sum over m and j of weights[(k M + m) K + j] p[m][j]).
+  /// The link over k of (bias[k] + sum over m and j of weights[(k M + m) K + j] p[m][j]).
   stack,
 };
 
@@ -28,6 +29,7 @@ struct Combiner {
 /// One entry for each member, with the same rows. One that is not used may be null.
 using MemberRows = std::vector<const statistics::Probabilities*>;
 
-statistics::Probabilities combine(const Combiner& combiner, const MemberRows& members, int classes);
+statistics::Probabilities combine(const Combiner& combiner, const MemberRows& members, targets::Link link,
+                                  int width);
 
 }  // namespace consilium::ensemble

@@ -12,6 +12,9 @@ namespace consilium::ensemble {
 namespace {
 
 void check_shapes(const statistics::Predictions& predictions) {
+  if (predictions.targets.size() != predictions.images.size() ||
+      predictions.targets.width() != predictions.classes.size())
+    throw std::invalid_argument("the targets do not match the images and classes");
   for (const statistics::Model& model : predictions.models) {
     const size_t width = predictions.width(model);
     bool whole = model.folds.size() == predictions.folds.size();
@@ -43,8 +46,7 @@ MemberRows rows_of(const statistics::Predictions& predictions, const std::vector
 Validation validation_of(const statistics::Predictions& predictions, const std::vector<std::string>& members,
                          size_t fold, Key key) {
   return {rows_of(predictions, members, fold, &statistics::Scores::validation),
-          predictions.labels(predictions.folds[fold].validation),
-          static_cast<int>(predictions.classes.size()), key.with(fold)};
+          predictions.targets_of(predictions.folds[fold].validation), key.with(fold)};
 }
 
 const Method& usable_method(const statistics::Predictions& predictions, const FittedModel& ensemble) {
@@ -85,8 +87,8 @@ void add_ensemble(const EnsembleSpec& spec, statistics::Predictions& predictions
     const Validation validation = validation_of(predictions, ensemble.members, fold, key);
     const Combiner& combiner = ensemble.combiners[fold] = method.fit(validation);
     const MemberRows test = rows_of(predictions, ensemble.members, fold, &statistics::Scores::test);
-    model.folds[fold] = {combine(combiner, validation.members, validation.classes),
-                         combine(combiner, test, validation.classes)};
+    model.folds[fold] = {validation.combined(combiner),
+                         combine(combiner, test, fitted.link, validation.truth.width())};
   });
   predictions.models.push_back(std::move(model));
   fitted.models.push_back(std::move(ensemble));
@@ -94,15 +96,15 @@ void add_ensemble(const EnsembleSpec& spec, statistics::Predictions& predictions
 
 std::vector<statistics::Calibration> calibrate(const statistics::Predictions& predictions,
                                                const statistics::Model& model, const Options& options) {
-  const int classes = predictions.width(model), positive = positive_class(options, predictions.classes);
+  const int positive = positive_class(options, predictions.classes);
   std::vector<statistics::Calibration> calibrations;
   for (size_t fold = 0; fold < predictions.folds.size(); ++fold) {
     const statistics::Probabilities& rows = model.folds[fold].validation;
-    const std::vector<int> labels = predictions.labels(predictions.folds[fold].validation, model.target);
-    statistics::Calibration& calibration = calibrations.emplace_back(
-        statistics::Calibration{statistics::fit_temperature(rows, labels, classes)});
+    const targets::Targets truth = predictions.targets_of(predictions.folds[fold].validation, model.target);
+    statistics::Calibration& calibration =
+        calibrations.emplace_back(statistics::Calibration{statistics::fit_temperature(rows, truth)});
     if (positive >= 0 && model.role != statistics::Role::auxiliary)
-      calibration.threshold = statistics::fit_threshold(rows, labels, classes, positive, options.specificity);
+      calibration.threshold = statistics::fit_threshold(rows, truth, positive, options.specificity);
   }
   return calibrations;
 }
@@ -122,7 +124,7 @@ statistics::Probabilities apply_in_fold(const Fitted& fitted, const FittedModel&
       held[m] = apply_in_fold(fitted, fitted.model(model.members[m]), fold, source);
     rows.push_back(&held[m]);
   }
-  return combine(model.combiners[fold], rows, fitted.classes.size());
+  return combine(model.combiners[fold], rows, fitted.link, fitted.classes.size());
 }
 
 }  // namespace
@@ -150,6 +152,7 @@ Fitted fit(statistics::Predictions& predictions, const std::vector<EnsembleSpec>
   check(options, predictions.classes, predictions.columns);
   check_shapes(predictions);
   Fitted fitted{predictions.classes, static_cast<int>(predictions.folds.size()), options, specs};
+  fitted.link = predictions.targets.link();
   if (std::ranges::count(specs, statistics::final_name, &EnsembleSpec::name) == 0)
     fitted.specs.push_back({std::string(statistics::final_name)});
   for (const statistics::Model& model : predictions.models)

@@ -46,6 +46,7 @@ struct Fitted {
   std::vector<FittedModel> models;        ///< An ensemble comes after its members.
   std::vector<std::string> best_members;  ///< In each fold, on validation. Empty without validation rows.
   std::vector<Incomplete> incomplete;
+  targets::Link link = targets::Link::softmax;
 
   /// An unknown or incomplete model is an InputError.
   const FittedModel& model(std::string_view name) const;

@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json_fields.h"
 #include "ensemble/fitted.h"
 #include "statistics/json.h"
+#include "targets/json.h"
 
 namespace consilium::ensemble {
 
@@ -14,12 +16,14 @@ using nlohmann::json;
 NLOHMANN_JSON_SERIALIZE_ENUM(Rule,
                              {{Rule::weighted, "weighted"}, {Rule::vote, "vote"}, {Rule::stack, "stack"}})
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Combiner, rule, weights, bias)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnsembleSpec, name, members, method)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Options, seed, resamples, positive, specificity, by, against, headline)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FittedModel, name, role, repeats, calibrations, method, members, combiners)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Incomplete, name, missing)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fitted, classes, folds, options, specs, models, best_members, incomplete)
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
+CONSILIUM_JSON(Combiner, rule, weights, bias)
+CONSILIUM_JSON(EnsembleSpec, name, members, method)
+CONSILIUM_JSON(Options, seed, resamples, positive, specificity, by, against, headline)
+CONSILIUM_JSON(FittedModel, name, role, repeats, calibrations, method, members, combiners)
+CONSILIUM_JSON(Incomplete, name, missing)
+CONSILIUM_JSON_EXTENDED(Fitted, (classes, folds, options, specs, models, best_members, incomplete), (link))
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace {
 

@@ -49,9 +49,9 @@ size_t best_member(const Validation& validation) {
   std::vector<std::pair<double, double>> merits;
   for (const statistics::Probabilities* member : validation.members) {
     double likelihood = 0;
-    for (size_t row = 0; row < validation.labels.size(); ++row)
-      likelihood += statistics::safe_log((*member)[row * validation.classes + validation.labels[row]]);
-    merits.emplace_back(statistics::accuracy_of(*member, validation.labels, validation.classes), likelihood);
+    for (size_t row = 0, rows = validation.truth.size(); row < rows; ++row)
+      likelihood += statistics::log_likelihood(*member, validation.truth, row);
+    merits.emplace_back(statistics::accuracy_of(*member, validation.truth), likelihood);
   }
   return std::ranges::max_element(merits) - merits.begin();
 }

@@ -12,9 +12,12 @@ namespace consilium::ensemble {
 /// All that a method may see: one fold's validation rows.
 struct Validation {
   MemberRows members;
-  std::vector<int> labels;
-  int classes = 0;
+  targets::Targets truth;
   Key key;
+
+  statistics::Probabilities combined(const Combiner& combiner) const {
+    return combine(combiner, members, truth.link(), truth.width());
+  }
 };
 
 struct Method {

@@ -7,8 +7,7 @@ namespace consilium::ensemble {
 Combiner fit_random_search(const Validation& validation) {
   constexpr int patience = 500;
   const auto accuracy = [&](const Combiner& combiner) {
-    return statistics::accuracy_of(combine(combiner, validation.members, validation.classes),
-                                   validation.labels, validation.classes);
+    return statistics::accuracy_of(validation.combined(combiner), validation.truth);
   };
   Combiner best = fit_average(validation), trial = best;
   double best_accuracy = accuracy(best);

@@ -13,7 +13,7 @@
 namespace consilium::ensemble {
 namespace {
 
-constexpr size_t most_classes = 200, most_models = 1000, most_folds = 1000;
+constexpr size_t most_models = 1000, most_folds = 1000;
 
 enum Split { validation, test, train };
 constexpr std::array<std::string_view, 3> split_names = {"validation", "test", "train"};
@@ -76,6 +76,7 @@ class TableReader {
     for (const auto& name : models_.names) result_.models.push_back({name});
     for (const int fold : order) gather_fold(fold);
     drop_varying_columns();
+    result_.targets = targets::Targets::of_classes(result_.classes.size(), labels_);
     return std::move(result_);
   }
 
@@ -117,9 +118,9 @@ class TableReader {
       }
     }
     varies_.resize(kept_.size());
-    if (probabilities_.size() < 2 || probabilities_.size() > most_classes)
+    if (probabilities_.size() < 2 || probabilities_.size() > targets::most_classes)
       throw failure(std::format("it needs a column p_<class> for each of 2 to {} classes, and has {}",
-                                most_classes, probabilities_.size()));
+                                targets::most_classes, probabilities_.size()));
   }
 
   std::string_view filled(size_t column) const {
@@ -152,16 +153,17 @@ class TableReader {
     const int index = ids_(filled(id_)), label = read_label();
     if (index == result_.images.size()) {
       statistics::ImageRecord& image =
-          result_.images.emplace_back(statistics::ImageRecord{ids_.names[index], label, read_patient()});
+          result_.images.emplace_back(statistics::ImageRecord{ids_.names[index], read_patient()});
+      labels_.push_back(label);
       for (const size_t column : kept_) image.values.push_back(data::valid_text(csv_[column]));
       return index;
     }
     const statistics::ImageRecord& image = result_.images[index];
-    if (image.label != label || (group_ && image.group != csv_[*group_] && image.group != read_patient()))
+    if (labels_[index] != label || (group_ && image.group != csv_[*group_] && image.group != read_patient()))
       throw csv_.error(
           std::format("image '{}' has another {} on an earlier row; "
                       "an id must name one image in all folds and splits",
-                      image.id, image.label != label ? "label" : "patient"));
+                      image.id, labels_[index] != label ? "label" : "patient"));
     for (size_t c = 0; c < kept_.size(); ++c)
       if (!varies_[c] && image.values[c] != csv_[kept_[c]])
         varies_[c] = !same_value(image.values[c], data::valid_text(csv_[kept_[c]]));
@@ -259,6 +261,7 @@ class TableReader {
   std::optional<size_t> fold_, group_;
   std::vector<size_t> probabilities_, kept_;
   std::vector<bool> varies_;
+  std::vector<int> labels_;  // For each image.
   Numbering models_, ids_, folds_{data::spelling_key}, patients_{patient_key};
   std::map<std::tuple<int, Split, int>, Block> blocks_;
   statistics::Predictions result_;

@@ -21,19 +21,20 @@ constexpr double penalties[] = {4096, 256, 64, 16, 4};
 
 // Mean recall over the classes that occur, less that of guessing.
 double skill(const Validation& validation, const statistics::Probabilities& member) {
-  std::vector<double> right(validation.classes), rows(validation.classes);
-  for (size_t row = 0; row < validation.labels.size(); ++row) {
-    ++rows[validation.labels[row]];
-    right[validation.labels[row]] +=
-        statistics::top_class(member, row, validation.classes) == validation.labels[row];
+  const int classes = validation.truth.width();
+  const std::vector<int> labels = validation.truth.class_indices();
+  std::vector<double> right(classes), rows(classes);
+  for (size_t row = 0; row < labels.size(); ++row) {
+    ++rows[labels[row]];
+    right[labels[row]] += statistics::top_class(member, row, classes) == labels[row];
   }
   double recalls = 0, present = 0;
-  for (int k = 0; k < validation.classes; ++k) {
+  for (int k = 0; k < classes; ++k) {
     if (rows[k] == 0) continue;
     recalls += right[k] / rows[k];
     ++present;
   }
-  return recalls / present - 1.0 / validation.classes;
+  return recalls / present - 1.0 / classes;
 }
 
 // Among many members that know nothing, some mixture always fits the validation rows by luck. So a member
@@ -43,7 +44,7 @@ std::vector<size_t> shortlist(const Validation& validation) {
   std::vector<double> skills, accuracies;
   for (const statistics::Probabilities* member : validation.members) {
     skills.push_back(skill(validation, *member));
-    accuracies.push_back(statistics::accuracy_of(*member, validation.labels, validation.classes));
+    accuracies.push_back(statistics::accuracy_of(*member, validation.truth));
   }
   const size_t best = std::ranges::max_element(skills) - skills.begin();
   std::vector<size_t> kept;
@@ -56,12 +57,13 @@ std::vector<size_t> shortlist(const Validation& validation) {
 // Deals the rows out in order of class and difficulty, so that the parts are alike and the order of rows does
 // not matter.
 std::vector<std::vector<size_t>> deal_rows(const Validation& validation, const std::vector<size_t>& kept) {
+  const std::vector<int> labels = validation.truth.class_indices();
   std::vector<std::tuple<int, double, size_t>> order;
-  for (size_t row = 0; row < validation.labels.size(); ++row) {
+  for (size_t row = 0; row < labels.size(); ++row) {
     double ease = 0;
     for (const size_t m : kept)
-      ease += (*validation.members[m])[row * validation.classes + validation.labels[row]];
-    order.emplace_back(validation.labels[row], ease, row);
+      ease += (*validation.members[m])[row * validation.truth.width() + labels[row]];
+    order.emplace_back(labels[row], ease, row);
   }
   std::ranges::sort(order);
   std::vector<std::vector<size_t>> parts(inner_folds);
@@ -72,14 +74,14 @@ std::vector<std::vector<size_t>> deal_rows(const Validation& validation, const s
 // Probabilities and labels are measured from the uniform guess.
 NormalEquations equations_of(const Validation& validation, const std::vector<size_t>& kept,
                              const std::vector<size_t>& rows) {
-  const int classes = validation.classes;
+  const int classes = validation.truth.width();
   NormalEquations equations(kept.size());
   std::vector<std::vector<double>> centred(kept.size());
   for (size_t a = 0; a < kept.size(); ++a) {
     for (const size_t row : rows) {
       for (int k = 0; k < classes; ++k) {
         centred[a].push_back((*validation.members[kept[a]])[row * classes + k] - 1.0 / classes);
-        equations.moments[a] += centred[a].back() * ((k == validation.labels[row]) - 1.0 / classes);
+        equations.moments[a] += centred[a].back() * (validation.truth.value(row, k) - 1.0 / classes);
       }
     }
     for (size_t b = 0; b <= a; ++b)
@@ -114,7 +116,7 @@ std::vector<double> cross_validated_weights(const Validation& validation, const 
   std::vector<NormalEquations> parts;
   for (const auto& rows : deal_rows(validation, kept))
     all.add(parts.emplace_back(equations_of(validation, kept, rows)), 1);
-  const double unit = std::max(disagreement(all), 0.0) / validation.labels.size();
+  const double unit = std::max(disagreement(all), 0.0) / validation.truth.size();
   std::vector<double> losses(std::size(penalties));
   for (const NormalEquations& held_out : parts) {
     NormalEquations rest = all;

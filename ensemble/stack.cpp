@@ -1,4 +1,4 @@
-// Multinomial logistic regression on the members' probabilities, with scikit-learn's default penalty (C = 1).
+// Logistic regression on the members' probabilities, with scikit-learn's default penalty (C = 1).
 
 #include <deque>
 #include <numeric>
@@ -31,17 +31,18 @@ Combiner as_combiner(const Vector& place, int classes) {
 }
 
 Point evaluate(const Validation& validation, const Vector& place) {
-  const int classes = validation.classes;
+  const targets::Targets& truth = validation.truth;
+  const int classes = truth.width();
   const Combiner combiner = as_combiner(place, classes);
-  const statistics::Probabilities fitted = combine(combiner, validation.members, classes);
+  const statistics::Probabilities fitted = validation.combined(combiner);
   Point point{place, combiner.weights, dot(combiner.weights, combiner.weights) / 2};
   point.gradient.resize(place.size());
-  for (size_t row = 0; row < validation.labels.size(); ++row) {
+  for (size_t row = 0, rows = truth.size(); row < rows; ++row) {
     const size_t start = row * classes;
-    point.loss -= statistics::safe_log(fitted[start + validation.labels[row]]);
+    point.loss -= statistics::log_likelihood(fitted, truth, row);
     double* slope = point.gradient.data();
     for (int k = 0; k < classes; ++k) {
-      const double residual = fitted[start + k] - (k == validation.labels[row]);
+      const double residual = truth.is_known(row, k) ? fitted[start + k] - truth.value(row, k) : 0;
       point.gradient[combiner.weights.size() + k] += residual;
       for (const statistics::Probabilities* member : validation.members)
         for (int j = 0; j < classes; ++j) *slope++ += residual * (*member)[start + j];
@@ -76,8 +77,8 @@ Vector newton_direction(Vector direction, const std::deque<Step>& steps) {
 
 Combiner fit_stack(const Validation& validation) {
   constexpr size_t most_steps = 500, remembered = 10;
-  const size_t classes = validation.classes;
-  const double flat = 1e-6 * validation.labels.size();
+  const size_t classes = validation.truth.width();
+  const double flat = 1e-6 * validation.truth.size();
   Point here = evaluate(validation, Vector((validation.members.size() * classes + 1) * classes));
   std::deque<Step> steps;
   for (size_t i = 0; i < most_steps && dot(here.gradient, here.gradient) > flat * flat; ++i) {
@@ -94,7 +95,7 @@ Combiner fit_stack(const Validation& validation) {
     if (steps.size() > remembered) steps.pop_front();
     here = std::move(next);
   }
-  return as_combiner(here.place, validation.classes);
+  return as_combiner(here.place, validation.truth.width());
 }
 
 }  // namespace consilium::ensemble

@@ -46,8 +46,9 @@ void write_rows(const fs::path& path, const statistics::Predictions& predictions
   std::vector<std::string> header = {"model", "fold", "split", "id", "label"}, images;
   header.insert(header.end(), value_columns.begin(), value_columns.end());
   images.reserve(predictions.images.size());
-  for (const statistics::ImageRecord& image : predictions.images)
-    images.push_back(csv_cell(image.id) + "," + csv_cell(predictions.classes[image.label]));
+  for (const int label : predictions.targets.class_indices())
+    images.push_back(csv_cell(predictions.images[images.size()].id) + "," +
+                     csv_cell(predictions.classes[label]));
   NewFile file(path);
   file.append(csv_row(header));
   constexpr size_t at_once = 16;

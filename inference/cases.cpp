@@ -18,8 +18,7 @@ struct Case {
 
 const run::PlannedModel* best_network(const run::StudyRun& run, const statistics::Predictions& predictions) {
   std::vector<const run::PlannedModel*> networks;
-  ensemble::Validation validation{.labels = predictions.labels(predictions.folds.front().validation),
-                                  .classes = run.made.job.classes,
+  ensemble::Validation validation{.truth = predictions.targets_of(predictions.folds.front().validation),
                                   .key = Key()};
   for (const run::PlannedModel& planned : run.made.models) {
     const statistics::Model* model = predictions.find(planned.saved.name);

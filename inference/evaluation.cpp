@@ -54,11 +54,14 @@ statistics::Predictions predictions_of(const Trained& trained, const data::Store
   statistics::Predictions predictions{
       .classes = trained.classes(), .columns = store.columns(), .folds = {{}}};
   predictions.folds[0].name = std::to_string(trained.choice.fold.value_or(0));
+  std::vector<int> classes;
   for (const size_t row : scored.items) {
     const data::Sample& sample = store.samples()[row];
     predictions.folds[0].test.push_back(static_cast<int>(predictions.images.size()));
-    predictions.images.push_back({sample.id, labels[sample.label], sample.group, sample.columns});
+    predictions.images.push_back({sample.id, sample.group, sample.columns});
+    classes.push_back(labels[sample.label]);
   }
+  predictions.targets = targets::Targets::of_classes(trained.classes().size(), classes);
   for (const std::string& name : models_to_report(trained))
     predictions.models.push_back(
         {name, trained.fitted.model(name).role, {{.test = combined(trained, name, scored.scores)}}});

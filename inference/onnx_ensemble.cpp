@@ -13,6 +13,10 @@ using Values = std::vector<std::string>;
 /// Probabilities by model and fold.
 using Known = std::map<std::pair<std::string, int>, std::string>;
 
+std::string linked(network::onnx::Writer& writer, targets::Link link, const std::string& logits) {
+  return writer.node(link == targets::Link::softmax ? "Softmax" : "Sigmoid", {logits});
+}
+
 std::string weighted(network::onnx::Writer& writer, const ensemble::Combiner& combiner,
                      const Values& members) {
   Values terms;
@@ -22,19 +26,21 @@ std::string weighted(network::onnx::Writer& writer, const ensemble::Combiner& co
   return writer.node("Sum", terms);
 }
 
-std::string vote(network::onnx::Writer& writer, const Values& members) {
+std::string vote(network::onnx::Writer& writer, targets::Link link, const Values& members) {
   Values terms{writer.node("Mean", members)};
-  for (const std::string& member : members) terms.push_back(writer.node("Hardmax", {member}));
+  for (const std::string& member : members)
+    terms.push_back(writer.node(link == targets::Link::softmax ? "Hardmax" : "Round", {member}));
   return writer.node("Div", {writer.node("Sum", terms), writer.scalar(static_cast<double>(terms.size()))});
 }
 
-std::string stack(network::onnx::Writer& writer, const ensemble::Combiner& combiner, const Values& members) {
+std::string stack(network::onnx::Writer& writer, targets::Link link, const ensemble::Combiner& combiner,
+                  const Values& members) {
   const int64_t classes = std::ssize(combiner.bias);
   const Values arguments{writer.node("Concat", members, {{"axis", 1}}),
                          writer.floats({combiner.weights.begin(), combiner.weights.end()},
                                        {classes, std::ssize(members) * classes}),
                          writer.floats({combiner.bias.begin(), combiner.bias.end()}, {classes})};
-  return writer.node("Softmax", {writer.node("Gemm", arguments, {{"transB", 1}})});
+  return linked(writer, link, writer.node("Gemm", arguments, {{"transB", 1}}));
 }
 
 std::string probabilities(network::onnx::Writer& writer, const ensemble::Fitted& fitted,
@@ -51,10 +57,10 @@ std::string probabilities(network::onnx::Writer& writer, const ensemble::Fitted&
       value = weighted(writer, combiner, members);
       break;
     case ensemble::Rule::vote:
-      value = vote(writer, members);
+      value = vote(writer, fitted.link, members);
       break;
     case ensemble::Rule::stack:
-      value = stack(writer, combiner, members);
+      value = stack(writer, fitted.link, combiner, members);
       break;
   }
   return value;
@@ -70,7 +76,7 @@ void write_onnx(const Trained& trained, const fs::path& path, int64_t external_b
   Known known;
   for (size_t i = 0; i < logits.size(); ++i)
     known[{trained.parts[i].saved.name, trained.parts[i].fold}] =
-        writer.node("Softmax", {writer.node("Flatten", {logits[i]})});
+        linked(writer, trained.fitted.link, writer.node("Flatten", {logits[i]}));
   Values folds;
   for (const int fold : trained.folds)
     folds.push_back(probabilities(writer, trained.fitted, trained.choice.model, fold, known));

@@ -54,7 +54,7 @@ Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
   const int positive = ensemble::positive_class(trained.fitted.options, classes);
   const statistics::Probabilities plain = combined(trained, trained.choice.model, scored.scores);
   const statistics::Probabilities shown =
-      calibrated ? statistics::with_temperature(plain, width, temperature) : plain;
+      calibrated ? statistics::with_temperature(plain, trained.fitted.link, width, temperature) : plain;
   std::string table = spreadsheet_row(header_of(classes, threshold.has_value()));
   std::vector<int> counts(width);
   for (size_t row = 0; row < scored.items.size(); ++row) {

@@ -1,4 +1,4 @@
-consilium_library(network PUBLIC consilium_operators)
+consilium_library(network PUBLIC consilium_operators consilium_targets)
 
 foreach(folder tensors onnx operators zoo hub)
   add_subdirectory(${folder})

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/record.h"
 #include "network/json.h"
+#include "targets/json.h"
 
 namespace consilium::network {
 
@@ -19,8 +20,10 @@ constexpr RecordFormat model_format{"consilium.network", 1};
 void write_model(const fs::path& path, const ModelFile& model) {
   Arrays file = model.weights;
   file.metadata["format"] = "pt";  // Hugging Face's loaders ask for it.
-  file.metadata[model_format.kind] = record_text(
-      model_format, {{"network", model.network}, {"shared", model.shared}, {"precision", model.precision}});
+  file.metadata[model_format.kind] = record_text(model_format, {{"network", model.network},
+                                                                {"shared", model.shared},
+                                                                {"precision", model.precision},
+                                                                {"link", model.link}});
   write_arrays(path, file);
 }
 
@@ -31,6 +34,7 @@ ModelFile read_model(const fs::path& path) {
                 fields.at("network").get_to(model.network);
                 fields.at("shared").get_to(model.shared);
                 fields.at("precision").get_to(model.precision);
+                model.link = fields.value("link", targets::Link::softmax);
               });
   model.weights.metadata.erase(model_format.kind);
   for (const ModelFile::Shared& shared : model.shared)

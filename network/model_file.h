@@ -5,6 +5,7 @@
 
 #include "network/network.h"
 #include "network/tensors/arrays.h"
+#include "targets/link.h"
 
 namespace consilium::network {
 
@@ -20,6 +21,7 @@ struct ModelFile {
   };
   std::vector<Shared> shared;
   std::string precision;  ///< "bf16" or "fp32": what its saved predictions were computed in.
+  targets::Link link = targets::Link::softmax;
 };
 
 /// `model.weights` holds what `model.shared` does not.

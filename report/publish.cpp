@@ -82,6 +82,7 @@ std::string publish(Predictions predictions, const std::vector<EnsembleSpec>& en
 std::string publish_as_fitted(const Predictions& predictions, const Fitted& fitted, std::optional<int> fold,
                               const Options& options, const Output& output) {
   Fitted kept{fitted.classes, 1, options};
+  kept.link = fitted.link;
   kept.options.positive = fitted.options.positive;
   kept.options.specificity = fitted.options.specificity;
   check(kept.options, predictions.classes, predictions.columns);

@@ -191,9 +191,9 @@ std::string reliability_figure(const Results& results) {
   const auto& calibrations = results.fitted.model(results.headline().name).calibrations;
   auto into = rows.probabilities.begin();
   for (size_t k = 0; k < calibrations.size(); ++k)
-    into = std::ranges::copy(
-               with_temperature(results.headline().folds[k].test, rows.classes, calibrations[k].temperature),
-               into)
+    into = std::ranges::copy(with_temperature(results.headline().folds[k].test, results.fitted.link,
+                                              rows.classes, calibrations[k].temperature),
+                             into)
                .out;
   draw_reliability(figure, rows, "after temperature scaling", result.calibrated[at(Overall::ece)], colour(1));
   return figure.finish("Reliability curves");

@@ -52,7 +52,7 @@ void note_absent_classes(const Predictions& predictions, std::vector<int> Fold::
                          std::vector<std::string>& notes) {
   std::set<std::string> absent;
   for (const Fold& fold : predictions.folds) {
-    const std::vector<int> labels = predictions.labels(fold.*split);
+    const std::vector<int> labels = predictions.targets_of(fold.*split).class_indices();
     for (int k = 0; !labels.empty() && k < predictions.classes.size(); ++k)
       if (std::ranges::count(labels, k) == 0) absent.insert(predictions.classes[k]);
   }

@@ -55,10 +55,12 @@ statistics::Predictions gather_predictions(const StudyJob& made, const FitResult
                                            const data::Index& index) {
   statistics::Predictions all{.classes = index.classes, .columns = index.columns};
   std::vector<int> image_of(made.rows.size());
-  for (const int in_job : ascending(made.rows)) {
+  const std::vector<int> order = ascending(made.rows);
+  all.targets = made.job.targets.select(order);
+  for (const int in_job : order) {
     const data::Sample& sample = index.samples[made.rows[in_job]];
     image_of[in_job] = static_cast<int>(all.images.size());
-    all.images.push_back({sample.id, sample.label, sample.group, sample.columns});
+    all.images.push_back({sample.id, sample.group, sample.columns});
   }
   std::vector<Side> validation, test;
   for (const study::FoldRows& fold : made.job.folds) {

@@ -5,17 +5,18 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/json_fields.h"
 #include "base/shared_files.h"
 #include "statistics/json.h"
 #include "study/fits/json.h"
 
 namespace consilium::run {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedModel, name, member, role, positive, height, width, files,
-                                   test_augment, augment, seed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FitRecord, key, member, fold, phase, replicas, threads, precision, device)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, study, classes, max_side, folds, models, failed, fits, versions,
-                                   hardware, hashes)
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
+CONSILIUM_JSON(SavedModel, name, member, role, positive, height, width, files, test_augment, augment, seed)
+CONSILIUM_JSON(FitRecord, key, member, fold, phase, replicas, threads, precision, device)
+CONSILIUM_JSON(Manifest, study, classes, max_side, folds, models, failed, fits, versions, hardware, hashes)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace {
 

@@ -49,7 +49,7 @@ std::string phase_text(const study::Phase& phase) {
       {"adam", "Adam"}, {"adamw", "AdamW"}, {"adamax", "Adamax"}, {"sgd", "SGD"}};
   const study::Recipe& recipe = phase.recipe;
   const std::string loss =
-      recipe.focal_gamma > 0 ? std::format("focal loss (gamma {})", recipe.focal_gamma) : "cross-entropy";
+      recipe.focal_gamma > 0 ? std::format("focal loss (gamma {})", recipe.focal_gamma) : recipe.loss;
   return std::format(
       "for {}{} epochs with {}", recipe.patience > 0 ? "at most " : "", recipe.epochs,
       listed({frozen_text(phase.freeze), if_set("frozen batch norm", recipe.freeze_batch_norm),

@@ -53,7 +53,7 @@ std::string plan_text(const study::Work& work, const study::Hardware& hardware) 
     const auto finished =
         std::ranges::count_if(job.fits, [&](const auto& fit) { return is_finished(job, fit); });
     text += std::format("Study {}: {} images, {} folds, {} fits, {} of them finished\n", job.name,
-                        job.labels.size(), job.folds.size(), job.fits.size(), finished);
+                        job.targets.size(), job.folds.size(), job.fits.size(), finished);
   }
   text += std::format("Workers: {}, each with {}, in {}\n", hardware.workers,
                       hardware.gpu ? "a GPU" : std::format("{} of the cores", hardware.threads),

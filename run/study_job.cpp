@@ -1,6 +1,7 @@
 #include "run/study_job.h"
 
 #include <algorithm>
+#include <bit>
 #include <format>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -18,7 +19,8 @@ using study::Fit;
 using study::TrunkWeights;
 
 /// Fills in the images and folds.
-void add_images(StudyJob& made, std::span<const data::Sample> samples, std::span<const data::Fold> folds) {
+void add_images(StudyJob& made, std::span<const data::Sample> samples, int classes,
+                std::span<const data::Fold> folds) {
   std::set<int> used;
   for (const data::Fold& fold : folds) {
     for (const auto* part : {&fold.train, &fold.validation, &fold.test})
@@ -27,14 +29,15 @@ void add_images(StudyJob& made, std::span<const data::Sample> samples, std::span
   made.rows.assign(used.begin(), used.end());
   std::ranges::stable_sort(made.rows, {}, [&](int row) { return std::string_view(samples[row].digest); });
 
-  std::vector<int> image_of(samples.size());
+  std::vector<int> image_of(samples.size()), labels;
   std::string digests;
   for (const int row : made.rows) {
-    image_of[row] = static_cast<int>(made.job.labels.size());
-    made.job.labels.push_back(samples[row].label);
+    image_of[row] = static_cast<int>(labels.size());
+    labels.push_back(samples[row].label);
     made.job.image_keys.push_back(image_key(samples[row].digest));
     digests += samples[row].digest;
   }
+  made.job.targets = targets::Targets::of_classes(classes, labels);
   made.job.data_digest = digest(digests);
   const auto images = [&](std::vector<int> rows) {
     for (int& row : rows) row = image_of[row];
@@ -48,12 +51,17 @@ void add_images(StudyJob& made, std::span<const data::Sample> samples, std::span
 
 /// Of all that a fit may know of its fold.
 std::string fold_digest(const study::Job& job, const study::FoldRows& fold) {
-  std::vector<uint64_t> values = {static_cast<uint64_t>(job.classes)};
+  const targets::Link link = job.targets.link();
+  std::vector<uint64_t> values = {static_cast<uint64_t>(link) << 32 | job.targets.width()};
   for (const auto* part : {&fold.train, &fold.validation, &fold.test}) {
     values.push_back(part->size());
     for (const int image : *part) {
       values.push_back(job.image_keys[image]);
-      if (part != &fold.test) values.push_back(job.labels[image]);
+      if (part == &fold.test) continue;
+      const targets::Targets known = job.targets.select({&image, 1});
+      for (const float value : known.packed())
+        values.push_back(link == targets::Link::softmax ? static_cast<uint32_t>(value)
+                                                        : std::bit_cast<uint32_t>(value));
     }
   }
   return digest(bytes_of(values));
@@ -65,7 +73,7 @@ class FitMaker {
            StudyJob& made)
       : study_(study), classes_(classes), weights_(weights), made_(made), job_(made.job) {
     for (const study::FoldRows& fold : job_.folds) fold_digests_.push_back(fold_digest(job_, fold));
-    for (auto& networks : study::networks_of(study.members, job_.classes)) {
+    for (auto& networks : study::networks_of(study.members, job_.targets.width())) {
       first_network_.push_back(static_cast<int>(job_.networks.size()));
       for (network::Network& network : networks) {
         network_digests_.push_back(digest(nlohmann::json(network).dump()));
@@ -195,8 +203,8 @@ class FitMaker {
 StudyJob make_job(const study::Study& study, std::span<const data::Sample> samples,
                   std::span<const std::string> classes, std::span<const data::Fold> folds,
                   const WeightFiles& weights) {
-  StudyJob made{.job = {.name = study.name, .classes = static_cast<int>(classes.size())}};
-  add_images(made, samples, folds);
+  StudyJob made{.job = {.name = study.name}};
+  add_images(made, samples, static_cast<int>(classes.size()), folds);
   FitMaker maker(study, classes, weights, made);
   for (int member = 0; member < std::ssize(study.members); ++member) maker.add_member(member);
   return made;

@@ -1,3 +1,3 @@
 find_package(Boost 1.74 REQUIRED CONFIG)
 
-consilium_library(statistics PUBLIC consilium_base PRIVATE Boost::headers consilium_text)
+consilium_library(statistics PUBLIC consilium_targets PRIVATE Boost::headers consilium_text)

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "statistics/predictions.h"
 
@@ -14,14 +13,16 @@ struct Calibration {
   std::optional<double> threshold;
 };
 
-/// Each row raised to the power 1 / temperature and normalised: softmax(log p / temperature).
-Probabilities with_temperature(const Probabilities& probabilities, int classes, double temperature);
+/// The link of the logits divided by the temperature. A row has `width` probabilities.
+Probabilities with_temperature(const Probabilities& probabilities, targets::Link link, int width,
+                               double temperature);
 
 /// The temperature with the least log loss.
-double fit_temperature(const Probabilities& probabilities, std::span<const int> labels, int classes);
+double fit_temperature(const Probabilities& probabilities, const targets::Targets& truth);
 
-/// The most sensitive threshold that reaches the specificity. None if no row is negative.
-std::optional<double> fit_threshold(const Probabilities& probabilities, std::span<const int> labels,
-                                    int classes, int positive, double specificity);
+/// The most sensitive threshold for the column `positive` that reaches the specificity. None if no row is
+/// negative.
+std::optional<double> fit_threshold(const Probabilities& probabilities, const targets::Targets& truth,
+                                    int positive, double specificity);
 
 }  // namespace consilium::statistics

@@ -1,8 +1,8 @@
 #include "statistics/predictions.h"
 
 #include <algorithm>
-
 #include <numeric>
+
 #include "base/error.h"
 
 namespace consilium::statistics {
@@ -33,11 +33,9 @@ int Predictions::width(const Model& model) const {
   return model.role == Role::auxiliary ? 2 : classes.size();
 }
 
-std::vector<int> Predictions::labels(std::span<const int> rows, int target) const {
-  std::vector<int> found;
-  found.reserve(rows.size());
-  for (const int row : rows) found.push_back(target < 0 ? images[row].label : images[row].label == target);
-  return found;
+targets::Targets Predictions::targets_of(std::span<const int> rows, int target) const {
+  const targets::Targets all = targets.select(rows);
+  return target < 0 ? all : all.one_against_rest(target);
 }
 
 bool Predictions::has_validation() const {
@@ -49,11 +47,16 @@ int top_class(const Probabilities& probabilities, size_t row, int classes) {
   return std::max_element(first, first + classes) - first;
 }
 
-double accuracy_of(const Probabilities& probabilities, std::span<const int> labels, int classes) {
+double accuracy_of(const Probabilities& probabilities, const targets::Targets& truth) {
   double right = 0;
-  for (size_t row = 0; row < labels.size(); ++row)
-    right += top_class(probabilities, row, classes) == labels[row];
-  return right / labels.size();
+  for (size_t row = 0, rows = truth.size(); row < rows; ++row)
+    right += truth.right_decisions(row, &probabilities[row * truth.width()]);
+  return right / truth.decisions();
+}
+
+double log_likelihood(const Probabilities& probabilities, const targets::Targets& truth, size_t row) {
+  return truth.log_likelihood(
+      row, [&](int column) { return safe_log(probabilities[row * truth.width() + column]); });
 }
 
 std::string role_name(Role role) { return role_names[static_cast<int>(role)]; }
@@ -62,12 +65,6 @@ Role role_named(std::string_view name) {
   const auto found = std::ranges::find(role_names, name);
   if (found == role_names.end()) throw unknown_name("role", name, role_names);
   return static_cast<Role>(found - role_names.begin());
-}
-
-void softmax(std::span<double> logits) {
-  const double top = std::ranges::max(logits);
-  for (double& logit : logits) logit = std::exp(logit - top);
-  normalise(logits);
 }
 
 void normalise(std::span<double> values) {

@@ -6,9 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "targets/targets.h"
+
 namespace consilium::statistics {
 
-/// Class probabilities, row after row.
+/// Probabilities of classes or findings, row after row.
 using Probabilities = std::vector<double>;
 
 /// The model that every run has, and the one that sees no lungs.
@@ -17,7 +19,6 @@ inline constexpr std::string_view control_name = "shortcut-control";
 
 struct ImageRecord {
   std::string id;
-  int label = 0;                    ///< An index into the classes.
   std::string group;                ///< The patient or set of duplicates. Empty: the image is its own.
   std::vector<std::string> values;  ///< One for each kept column.
 };
@@ -53,6 +54,7 @@ struct Predictions {
   std::vector<std::string> classes;
   std::vector<std::string> columns;  ///< Names of the kept columns.
   std::vector<ImageRecord> images;
+  targets::Targets targets;  ///< For each image.
   std::vector<Fold> folds;
   std::vector<Model> models;
 
@@ -62,21 +64,22 @@ struct Predictions {
   std::string fold_name(size_t fold) const;
   /// The number of probabilities in each of the model's rows.
   int width(const Model& model) const;
-  /// The rows' classes. With a `target`, 1 for that class and 0 for the rest.
-  std::vector<int> labels(std::span<const int> rows, int target = -1) const;
+  /// With a `target`, of that class against the rest.
+  targets::Targets targets_of(std::span<const int> rows, int target = -1) const;
   /// Whether every fold has validation rows.
   bool has_validation() const;
 };
 
 /// The likeliest class of a row; of equal ones, the first.
 int top_class(const Probabilities& probabilities, size_t row, int classes);
-/// NaN if there are no rows.
-double accuracy_of(const Probabilities& probabilities, std::span<const int> labels, int classes);
+/// The share of right decisions. NaN if there are none to make.
+double accuracy_of(const Probabilities& probabilities, const targets::Targets& truth);
+/// Of one row, with safe_log().
+double log_likelihood(const Probabilities& probabilities, const targets::Targets& truth, size_t row);
 
 /// The logarithm of a probability that is first raised to 2^-52, as scikit-learn's log loss does.
 inline double safe_log(double probability) { return std::log(probability < 0x1p-52 ? 0x1p-52 : probability); }
 
-void softmax(std::span<double> logits);
 /// Scales values to add up to 1.
 void normalise(std::span<double> values);
 

@@ -1,6 +1,7 @@
 #include "study/keys.h"
 
 #include "ensemble/methods.h"
+#include "targets/losses.h"
 
 namespace consilium::study {
 namespace {
@@ -8,6 +9,11 @@ namespace {
 constexpr double most_epochs = 100'000, most_seed = 1e15;
 
 Accepts one_of(std::vector<std::string> choices) { return {.choices = std::move(choices)}; }
+Accepts a_loss() {
+  Accepts losses = one_of(targets::loss_names());
+  losses.choices.emplace_back("focal");
+  return losses;
+}
 Accepts a_file(std::vector<std::string> or_else = {}) {
   return {.choices = std::move(or_else), .path = true};
 }
@@ -29,7 +35,7 @@ Keys training_keys(Phase& phase) {
       {"momentum", &recipe.momentum, {0, 1}},
       {"schedule", &recipe.schedule, one_of({"constant", "cosine"})},
       {"lr_decay", &recipe.lr_decay, {0, 1}},
-      {"loss", &phase.loss, one_of({"cross-entropy", "focal"})},
+      {"loss", &phase.loss, a_loss()},
       {"focal_gamma", &phase.gamma, {0, 100}},
       {"class_weights", &recipe.class_weights},
       {"oversample", &recipe.oversample},

@@ -79,6 +79,8 @@ std::vector<Phase> phases_of(const Member& member, std::vector<std::string>& not
   }
   for (size_t p = 0; p < phases.size(); ++p) {
     phases[p].recipe.first_epoch = p == 0 ? 0 : last_epoch(phases[p - 1]);
+    // The focal loss is cross-entropy with a gamma.
+    if (phases[p].loss != "focal") phases[p].recipe.loss = phases[p].loss;
     phases[p].recipe.focal_gamma = phases[p].loss == "focal" ? phases[p].gamma : 0;
   }
   if (last.share > 0 && std::ssize(phases) > member.common.recipe.epochs) {

@@ -27,7 +27,7 @@ std::vector<Example> training_examples(const Job& job, const FrozenPrefix& froze
 }
 
 std::vector<uint64_t> evaluation_order(const Job& job) {
-  std::vector<uint64_t> order(job.labels.size(), 2);
+  std::vector<uint64_t> order(job.targets.size(), 2);
   for (const FoldRows& fold : job.folds) {
     for (const int image : fold.test) order[image] = std::min<uint64_t>(order[image], 1);
     for (const int image : fold.validation) order[image] = 0;
@@ -40,7 +40,7 @@ std::vector<Example> evaluation_examples(const Job& job, const FrozenPrefix& fro
                                          uint64_t augmentation) {
   std::set<int> folds;
   for (const int fit : frozen_prefix.fits) folds.insert(job.fits[fit].fold);
-  std::vector<bool> used(job.labels.size());
+  std::vector<bool> used(job.targets.size());
   for (const int fold : folds) {
     for (const auto* rows : {&job.folds[fold].train, &job.folds[fold].validation, &job.folds[fold].test}) {
       for (const int image : *rows) used[image] = true;

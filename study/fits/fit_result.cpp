@@ -1,5 +1,6 @@
 #include "study/fits/fit_result.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/digest.h"
@@ -75,6 +76,8 @@ std::optional<FitResult> read_result(const Job& job, const Fit& fit) {
   return result_from(network::read_arrays(result_path(job, fit)), result_path(job, fit));
 }
 
-bool is_finished(const Job& job, const Fit& fit) { return exists_now(result_path(job, fit)); }
+bool is_finished(const Job& job, const Fit& fit) {
+  return std::ranges::count(job.lost, fit.key) == 0 && exists_now(result_path(job, fit));
+}
 
 }  // namespace consilium::study

@@ -43,9 +43,11 @@ FrozenPrefixes find_frozen_prefixes(const Job& job) {
 }
 
 std::string example_key(const Fit& fit) {
-  const Augment& a = fit.neural->recipe.augment;
-  return std::format("{} {} {} {} {} {} {} {} {} {} {}", fit.seed, a.rotate, a.shift, a.zoom, a.shear, a.crop,
-                     a.brightness, a.hflip, a.vflip, a.fill, a.copies);
+  // The binding stops the build when Augment gains a field.
+  const auto& [rotate, shift, zoom, shear, crop, brightness, hflip, vflip, fill, copies] =
+      fit.neural->recipe.augment;
+  return std::format("{} {} {} {} {} {} {} {} {} {} {}", fit.seed, rotate, shift, zoom, shear, crop,
+                     brightness, hflip, vflip, fill, copies);
 }
 
 }  // namespace consilium::study

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "network/network.h"
+#include "targets/targets.h"
 
 namespace consilium::study {
 
@@ -47,10 +48,11 @@ struct Recipe {
   float lr = 1e-3F, weight_decay = 0, momentum = 0.9F;
   /// Or "cosine", which starts again `cycles` times, at epoch boundaries.
   std::string schedule = "constant";
-  int cycles = 1;              ///< Cycle c ends after epoch (c + 1) * epochs / cycles of the phase.
-  float lr_decay = 1;          ///< A further factor for each epoch.
-  float focal_gamma = 0;       ///< 0 is cross-entropy.
-  bool class_weights = false;  ///< Inverse frequency, counted after oversampling.
+  int cycles = 1;                      ///< Cycle c ends after epoch (c + 1) * epochs / cycles of the phase.
+  float lr_decay = 1;                  ///< A further factor for each epoch.
+  std::string loss = "cross-entropy";  ///< In targets::Losses.
+  float focal_gamma = 0;               ///< 0: the loss has no focus.
+  bool class_weights = false;          ///< Inverse frequency, counted after oversampling.
   bool oversample = false;
   bool freeze_batch_norm = false;  ///< In the trunks: statistics, weight and bias stay as they are.
   int patience = 0;                ///< Epochs without a lower validation loss before stopping. 0: never.
@@ -122,15 +124,15 @@ struct Resources {
 /// One study's training, as the launcher hands it to the workers.
 struct Job {
   std::string name;
-  fs::path run;      ///< The run folder.
-  fs::path scratch;  ///< Pixels, features and checkpoints. Removed when the run is finished.
-  int classes = 0;
-  std::vector<int> labels;           ///< For each image.
+  fs::path run;                      ///< The run folder.
+  fs::path scratch;                  ///< Pixels, features and checkpoints. Removed when the run is finished.
+  targets::Targets targets;          ///< For each image.
   std::vector<uint64_t> image_keys;  ///< For each image: names it in random draws.
   std::string data_digest;           ///< Of the images, in their order.
   std::vector<FoldRows> folds;
   std::vector<network::Network> networks;
-  std::vector<Fit> fits;  ///< All of them, finished ones too.
+  std::vector<Fit> fits;          ///< All of them, finished ones too.
+  std::vector<std::string> lost;  ///< Keys of fits that count as unfinished although they have a result.
 };
 
 /// All that one start of the workers does.

@@ -4,20 +4,24 @@
 
 #include "base/json_fields.h"
 #include "base/record.h"
+#include "targets/json.h"
 
 namespace consilium::study {
 namespace {
 
-constexpr RecordFormat work_format{"consilium.work", 1};
+constexpr RecordFormat work_format{"consilium.work", 2};
 
 }  // namespace
 
+// Fit and its parts make the keys of fits, so a new field of theirs is an added one: see base/json_fields.h.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
 CONSILIUM_JSON(Augment, rotate, shift, zoom, shear, crop, brightness, hflip, vflip, fill, copies)
 CONSILIUM_JSON(Output, model, epoch, predicts)
-CONSILIUM_JSON(Recipe, first_epoch, epochs, batch, optimizer, lr, weight_decay, momentum, schedule, cycles,
-               lr_decay, focal_gamma, class_weights, oversample, freeze_batch_norm, patience, replicas,
-               augment)
+CONSILIUM_JSON_EXTENDED(Recipe,
+                        (first_epoch, epochs, batch, optimizer, lr, weight_decay, momentum, schedule, cycles,
+                         lr_decay, focal_gamma, class_weights, oversample, freeze_batch_norm, patience,
+                         replicas, augment),
+                        (loss))
 CONSILIUM_JSON(TrunkWeights, file, is_model, identity)
 CONSILIUM_JSON(NeuralFit, network, weights, start, recipe)
 CONSILIUM_JSON(ClassicalFit, kind, pixels, histogram, mask_centre, neighbours, trees, min_leaf, min_split)
@@ -26,7 +30,7 @@ CONSILIUM_JSON(Fit, key, member, fold, phase, seed, height, width, positive, nee
 CONSILIUM_JSON(FoldRows, train, validation, test)
 CONSILIUM_JSON(Resources, device, precision, threads, share, cache_bytes, members_per_gpu, cuda_graphs,
                checkpoint_seconds, frozen_seconds)
-CONSILIUM_JSON(Job, name, run, scratch, classes, labels, image_keys, data_digest, folds, networks, fits)
+CONSILIUM_JSON(Job, name, run, scratch, targets, image_keys, data_digest, folds, networks, fits, lost)
 CONSILIUM_JSON(Work, folder, resources, jobs)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -3,41 +3,66 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "base/random.h"
 
 namespace consilium::study {
 namespace {
 
-std::vector<std::vector<int>> images_by_class(const Job& job, const Fit& fit) {
-  std::vector<std::vector<int>> classes(classes_of(job, fit));
-  for (const int image : job.folds[fit.fold].train) classes[label_of(job, fit, image)].push_back(image);
-  return classes;
+/// Training images that an epoch goes round until it has `draws` of them.
+struct Stratum {
+  std::vector<int> images;
+  int64_t draws = 0;
+};
+
+std::vector<Stratum> class_strata(const Job& job, const Fit& fit) {
+  const Recipe& recipe = fit.neural->recipe;
+  const std::vector<int>& images = job.folds[fit.fold].train;
+  const std::vector<int> classes = targets_of(job, fit, images).class_indices();
+  std::vector<Stratum> strata(width_of(job, fit));
+  for (size_t i = 0; i < images.size(); ++i) {
+    strata[classes[i]].images.push_back(images[i]);
+    strata[classes[i]].draws += 1 + recipe.augment.copies;
+  }
+  const int64_t most = std::ranges::max_element(strata, {}, &Stratum::draws)->draws;
+  for (Stratum& stratum : strata)
+    if (recipe.oversample && stratum.draws > 0) stratum.draws = most;
+  return strata;
+}
+
+std::vector<Stratum> strata_of(const Job& job, const Fit& fit) {
+  if (fit.neural->recipe.oversample) return class_strata(job, fit);
+  const std::vector<int>& images = job.folds[fit.fold].train;
+  return {{images, std::ssize(images) * (1 + fit.neural->recipe.augment.copies)}};
 }
 
 }  // namespace
 
-int classes_of(const Job& job, const Fit& fit) { return fit.positive < 0 ? job.classes : 2; }
-
-int label_of(const Job& job, const Fit& fit, int image) {
-  return fit.positive < 0 ? job.labels[image] : job.labels[image] == fit.positive;
+targets::Targets targets_of(const Job& job, const Fit& fit, std::span<const int> images) {
+  const targets::Targets all = job.targets.select(images);
+  return fit.positive < 0 ? all : all.one_against_rest(fit.positive);
 }
 
-std::vector<int64_t> class_draws(const Job& job, const Fit& fit) {
-  const Recipe& recipe = fit.neural->recipe;
-  std::vector<int64_t> counts(classes_of(job, fit));
-  for (const int image : job.folds[fit.fold].train)
-    counts[label_of(job, fit, image)] += 1 + recipe.augment.copies;
-  if (recipe.oversample)
-    std::ranges::replace_if(counts, [](int64_t n) { return n > 0; }, std::ranges::max(counts));
-  return counts;
+int width_of(const Job& job, const Fit& fit) { return targets_of(job, fit, {}).width(); }
+
+std::vector<float> loss_weights(const Job& job, const Fit& fit) {
+  std::vector<float> weights(width_of(job, fit), 1);
+  if (!fit.neural->recipe.class_weights) return weights;
+  const double even = static_cast<double>(draws_per_epoch(job, fit)) / weights.size();
+  std::ranges::transform(class_strata(job, fit), weights.begin(),
+                         [&](const Stratum& stratum) { return even / std::max<int64_t>(stratum.draws, 1); });
+  return weights;
+}
+
+int64_t draws_per_epoch(const Job& job, const Fit& fit) {
+  int64_t draws = 0;
+  for (const Stratum& stratum : strata_of(job, fit)) draws += stratum.draws;
+  return draws;
 }
 
 int steps_per_epoch(const Job& job, const Fit& fit) {
-  const auto counts = class_draws(job, fit);
   const int batch = fit.neural->recipe.batch;
-  return (std::reduce(counts.begin(), counts.end()) + batch - 1) / batch;
+  return (draws_per_epoch(job, fit) + batch - 1) / batch;
 }
 
 bool changes_nothing(const Augment& augment) {
@@ -54,17 +79,14 @@ std::vector<Draw> epoch_draws(const Job& job, const Fit& fit, int epoch) {
             augmentation = Key(fit.seed).with("augment").with(draw_epoch);
   const Key extra = Key(fit.seed).with("oversample").with(draw_epoch);
 
-  const auto counts = class_draws(job, fit);
-  auto classes = images_by_class(job, fit);
   std::vector<Draw> draws;
-  for (size_t label = 0; label < classes.size(); ++label) {
-    auto& images = classes[label];
+  for (auto& [images, count] : strata_of(job, fit)) {
     // Oversampling goes round the class in this order, so folds repeat much the same images.
     if (fit.neural->recipe.oversample) {
       std::ranges::stable_sort(images, {},
                                [&](int image) { return extra.with(job.image_keys[image]).bits(); });
     }
-    for (int64_t i = 0; i < counts[label]; ++i) {
+    for (int64_t i = 0; i < count; ++i) {
       const int image = images[i % images.size()], copy = i / images.size();
       const uint64_t key = job.image_keys[image];
       const bool as_it_is = plain || (augment.copies > 0 && copy == 0);

@@ -3,6 +3,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "study/fits/job.h"
@@ -24,11 +25,14 @@ struct Draw {
   auto operator<=>(const Draw&) const = default;
 };
 
-int classes_of(const Job& job, const Fit& fit);
-int label_of(const Job& job, const Fit& fit, int image);
+/// What a fit learns of these images.
+targets::Targets targets_of(const Job& job, const Fit& fit, std::span<const int> images);
+/// How many outputs its model has.
+int width_of(const Job& job, const Fit& fit);
 
-/// How often each class is drawn in an epoch.
-std::vector<int64_t> class_draws(const Job& job, const Fit& fit);
+/// Of each class, or of each finding's positives, in a neural fit's loss.
+std::vector<float> loss_weights(const Job& job, const Fit& fit);
+int64_t draws_per_epoch(const Job& job, const Fit& fit);
 int steps_per_epoch(const Job& job, const Fit& fit);
 
 /// A neural fit's training examples in the member's epoch `epoch`, counted from 0, in their order.

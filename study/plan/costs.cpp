@@ -70,12 +70,6 @@ FitCost classical_cost(const Job& job, const Fit& fit, const Hardware& hardware)
           .model_bytes = static_cast<int64_t>(forest ? fit.classical->trees * train * 4 : train * pixels)};
 }
 
-int64_t draws_of(const Job& job, const Fit& fit) {
-  int64_t draws = 0;
-  for (const int64_t count : class_draws(job, fit)) draws += count;
-  return draws;
-}
-
 int64_t evaluations_of(const Job& job, const Fit& fit) {
   const FoldRows& rows = job.folds[fit.fold];
   return rows.validation.size() * fit.neural->recipe.epochs +
@@ -97,8 +91,9 @@ FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware) {
                exchanges = steps * size.parameters * 4 / rates.link_bytes;
   const double state_bytes = size.parameters * (recipe.patience > 0 ? 16 : 12),
                model_bytes = size.parameters * 4 * fit.outputs.size();
-  const double seconds = forward * (passes * draws_of(job, fit) * recipe.epochs + evaluations_of(job, fit)) +
-                         updates + model_bytes / disk_bytes_per_second + 0.05;
+  const double seconds =
+      forward * (passes * draws_per_epoch(job, fit) * recipe.epochs + evaluations_of(job, fit)) + updates +
+      model_bytes / disk_bytes_per_second + 0.05;
   // Half of the exchange hides behind the backward pass. What replicas add counts twice, since two of them
   // would have halved that share.
   const double serial = updates + exchanges / 2 + 2 * steps * replica_step_seconds(graph, recipe, hardware);
@@ -127,7 +122,7 @@ FrozenCost cost_of(const Job& job, const FrozenPrefix& frozen_prefix, const Hard
   for (const int index : frozen_prefix.fits) {
     const Fit& fit = job.fits[index];
     const Recipe& recipe = fit.neural->recipe;
-    const int64_t draws = draws_of(job, fit);
+    const int64_t draws = draws_per_epoch(job, fit);
     cost.images_used += draws * recipe.epochs + evaluations_of(job, fit);
     if (changes_nothing(recipe.augment)) continue;
     Usage& usage = usages[example_key(fit)];
@@ -137,9 +132,9 @@ FrozenCost cost_of(const Job& job, const FrozenPrefix& frozen_prefix, const Hard
     for (int epoch = 0; epoch < recipe.epochs; ++epoch)
       usage.epochs.insert(repeats_examples(recipe.augment) ? 0 : recipe.first_epoch + epoch);
   }
-  cost.images_computed = job.labels.size();
+  cost.images_computed = job.targets.size();
   for (const auto& [key, usage] : usages) {
-    std::vector<bool> trained_on(job.labels.size());
+    std::vector<bool> trained_on(job.targets.size());
     for (const int fold : usage.folds) {
       for (const int image : job.folds[fold].train) trained_on[image] = true;
     }

@@ -142,7 +142,7 @@ void add_estimates(Plan& plan, const Work& work, const std::vector<Costed>& cost
     std::set<std::pair<int, int>> sizes;
     for (const Fit& fit : job.job.fits) {
       if (sizes.emplace(fit.height, fit.width).second)
-        plan.scratch_bytes += job.job.labels.size() * fit.height * fit.width;
+        plan.scratch_bytes += job.job.targets.size() * fit.height * fit.width;
     }
     for (size_t i = 0; i < job.frozen_prefixes.all.size(); ++i) {
       const FrozenPrefix& frozen_prefix = job.frozen_prefixes.all[i];

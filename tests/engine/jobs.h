@@ -7,10 +7,10 @@ namespace consilium::trainer {
 
 /// A job whose classes have a half, a third and a sixth of the images, with no fits yet.
 inline study::Job job_of(int images, int folds) {
-  study::Job job{
-      .run = "/dev/null", .scratch = "/dev/null", .classes = 3, .folds = std::vector<study::FoldRows>(folds)};
+  study::Job job{.run = "/dev/null", .scratch = "/dev/null", .folds = std::vector<study::FoldRows>(folds)};
+  std::vector<int> labels;
   for (int image = 0; image < images; ++image) {
-    job.labels.push_back((image % 6 > 2) + (image % 6 > 4));
+    labels.push_back((image % 6 > 2) + (image % 6 > 4));
     job.image_keys.push_back(1000 + image);
     for (int fold = 0; fold < folds; ++fold) {
       study::FoldRows& rows = job.folds[fold];
@@ -20,6 +20,7 @@ inline study::Job job_of(int images, int folds) {
           .push_back(image);
     }
   }
+  job.targets = targets::Targets::of_classes(3, labels);
   return job;
 }
 

@@ -12,7 +12,8 @@
 //   grad_cam  "layer", "classes" (how many). in: grey, labels (float). out: maps.
 //   train     "classes", "recipe" (any fields), "class_weights", "hidden", "images" (each step's batch).
 //             in: grey and labels, step after step. out: the weights, and losses. Ranks of mpirun are
-//             replicas.
+//             replicas. With findings and mask in place of labels, both [N, classes], the link is the
+//             sigmoid.
 //   time      "size", "batch", "seconds". Prints images a second for a training step and a frozen pass.
 
 #include <ATen/TensorOperators.h>
@@ -22,6 +23,7 @@
 #include <chrono>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <set>
 
 #include "base/error.h"
@@ -115,17 +117,28 @@ void explain(const json& settings, const Device& device) {
                                      integers(in.at("labels")))}});
 }
 
+targets::Targets targets_in(const Weights& in, int width) {
+  if (in.contains("labels")) return targets::Targets::of_classes(width, integers(in.at("labels")));
+  const at::Tensor& values = in.at("findings");
+  const std::vector<int> mask = integers(in.at("mask"));
+  return targets::Targets::of_findings(
+      width, {values.const_data_ptr<float>(), values.const_data_ptr<float>() + values.numel()},
+      {mask.begin(), mask.end()});
+}
+
 void train(const json& settings, const Device& device, const cluster::Group& group) {
   const Weights in = read(settings, "in");
   const at::Tensor& grey = in.at("grey");
-  const std::vector<int> labels = integers(in.at("labels"));
+  const targets::Targets truth = targets_in(in, settings.value("classes", 3));
+  std::vector<int> rows(truth.size());
+  std::iota(rows.begin(), rows.end(), 0);
   json fields = study::Recipe();
   fields.update(settings.at("recipe"));
   const study::Recipe recipe = fields;
   const network::Graph graph = classifier(settings, grey.size(1), grey.size(2));
   const auto replicas = connect_replicas(group, device);
   Learner learner(graph, read(settings, "weights"), device,
-                  {recipe, settings.at("class_weights"),
+                  {recipe, settings.at("class_weights"), truth.link(),
                    recipe.freeze_batch_norm ? static_cast<int>(graph.nodes.size()) : 0, Key(), replicas.get(),
                    group.rank(), group.size()});
   std::vector<float> losses;
@@ -133,7 +146,7 @@ void train(const json& settings, const Device& device, const cluster::Group& gro
   for (const int images : settings.at("images").get<std::vector<int>>()) {
     const auto [begin, count] = learner.share(images);
     learner.inputs()[0].narrow(0, 0, count).copy_(grey.narrow(0, first + begin, count));
-    learner.step(std::span(labels).subspan(first, images), recipe.lr, losses.size());
+    learner.step(truth.select(std::span(rows).subspan(first, images)), recipe.lr, losses.size());
     losses.push_back(learner.take_loss() / images);
     first += images;
   }
@@ -173,7 +186,7 @@ void time(const json& settings, const Device& device, const Stream& stream) {
     int updates = 0;
     rates["train"] = images_per_second(batch, seconds, stream, [&] {
       for (int& label : labels) label = Key(updates).with(&label - labels.data()).below(3);
-      learner.step(labels, 1e-4, updates++);
+      learner.step(targets::Targets::of_classes(3, labels), 1e-4, updates++);
     });
   }
   if (settings.value("frozen", true)) {

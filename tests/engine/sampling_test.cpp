@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/error.h"
 #include "study/fits/example_lists.h"
 #include "study/fits/learning_rate.h"
 #include "tests/engine/jobs.h"
@@ -45,16 +46,27 @@ TEST(Sampling, OversamplingEvensTheClassesWithTrainingImagesOnly) {
   for (const int positive : {-1, 2}) {
     study::Fit fit = job.fits[1];
     fit.positive = positive;
-    std::vector<int64_t> counts(study::classes_of(job, fit));
+    std::vector<int64_t> counts(study::width_of(job, fit));
     std::set<int> images;
     for (const study::Draw& draw : study::epoch_draws(job, fit, 0)) {
-      ++counts[study::label_of(job, fit, draw.example.image)];
+      ++counts[study::targets_of(job, fit, {&draw.example.image, 1}).class_indices()[0]];
       images.insert(draw.example.image);
     }
-    EXPECT_EQ(counts, study::class_draws(job, fit));
+    EXPECT_EQ(counts[0] * std::ssize(counts), study::draws_per_epoch(job, fit));
     EXPECT_EQ(std::ranges::min(counts), std::ranges::max(counts));
     EXPECT_TRUE(std::ranges::equal(images, job.folds[1].train));
   }
+}
+
+TEST(Sampling, FindingsAreDrawnAsClassesAreButNotOversampled) {
+  const study::Job classes = job_with({.augment = {.shift = 0.1, .copies = 2}});
+  study::Job findings = classes;
+  findings.targets = targets::Targets::of_findings(2, std::vector(600, 1.F), std::vector<uint8_t>(600, 1));
+  study::Fit fit = classes.fits[0];
+  EXPECT_EQ(study::epoch_draws(findings, fit, 0), study::epoch_draws(classes, fit, 0));
+  EXPECT_EQ(study::loss_weights(findings, fit), std::vector(2, 1.F));
+  fit.neural->recipe.oversample = true;
+  EXPECT_THROW(study::epoch_draws(findings, fit, 0), InputError);
 }
 
 TEST(Sampling, FixedCopiesAreTheSameInEveryEpoch) {

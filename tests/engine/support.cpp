@@ -104,7 +104,7 @@ void take_step(Learner& learner, int count, double lr, int step) {
   learner.inputs()[0].narrow(0, 0, count).copy_(images_for(learner.graph(), count, step));
   std::vector<int> labels(count);
   for (int i = 0; i < count; ++i) labels[i] = (i + step) % 3;
-  learner.step(labels, lr, step);
+  learner.step(targets::Targets::of_classes(3, labels), lr, step);
 }
 
 }  // namespace consilium::trainer

@@ -42,12 +42,14 @@ statistics::Predictions repeated_patients(Key key, bool named) {
   predictions.folds.resize(3);
   predictions.models = {{"first", statistics::Role::member, std::vector<statistics::Scores>(3)},
                         {"second", statistics::Role::member, std::vector<statistics::Scores>(3)}};
+  std::vector<int> labels;
   for (int patient = 0; patient < 200; ++patient) {
     const Key own = key.with(patient);
     const int label = own.with("label").below(2);
     for (int visit = own.with("visits").below(7); visit >= 0; --visit) {
       const int image = predictions.images.size();
-      predictions.images.push_back({std::to_string(image), label, named ? std::to_string(patient) : ""});
+      predictions.images.push_back({std::to_string(image), named ? std::to_string(patient) : ""});
+      labels.push_back(label);
       for (int k = 0; k < 3; ++k) {
         predictions.folds[k].test.push_back(image);
         for (statistics::Model& model : predictions.models) {
@@ -59,6 +61,7 @@ statistics::Predictions repeated_patients(Key key, bool named) {
       }
     }
   }
+  predictions.targets = targets::Targets::of_classes(2, labels);
   return predictions;
 }
 

@@ -165,7 +165,8 @@ TEST(Kernels, AugmentAsTheCpuDoes) {
 TEST(Pixels, StreamedThroughPinnedMemoryEqualResidentOnes) {
   const TemporaryFolder folder;
   constexpr int images = 40, side = 48;
-  const study::Job job{.scratch = folder.path(), .labels = std::vector<int>(images)};
+  const study::Job job{.scratch = folder.path(),
+                       .targets = targets::Targets::of_classes(1, std::vector<int>(images))};
   const at::Tensor pixels = (images_for(every_layer(5, side, side), images, 0) * 255).to(at::kByte);
   write_file(study::pixels_path(job, side, side),
              {static_cast<const char*>(pixels.data_ptr()), pixels.nbytes()});

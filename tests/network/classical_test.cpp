@@ -20,7 +20,7 @@ class Classical : public testing::TestWithParam<const char*> {
 
   Classical() {
     for (int image = 0; image < count; ++image) {
-      job.labels.push_back(image % 3);
+      labels.push_back(image % 3);
       for (int at = 0; at < size; ++at) {
         const bool middle = std::abs(at / width - 4) <= 1 && std::abs(at % width - 5) <= 1;
         pixels.push_back(Key(image).with(at).below(50) + (middle ? 100 * (image % 3) : 0));
@@ -28,6 +28,7 @@ class Classical : public testing::TestWithParam<const char*> {
       study::FoldRows& fold = job.folds[0];
       (image < 180 ? fold.train : image < first_test ? fold.validation : fold.test).push_back(image);
     }
+    job.targets = targets::Targets::of_classes(3, labels);
     write_file(study::pixels_path(job, height, width), bytes_of(pixels));
   }
 
@@ -46,8 +47,9 @@ class Classical : public testing::TestWithParam<const char*> {
   }
 
   std::vector<uint8_t> pixels;
+  std::vector<int> labels;
   TemporaryFolder folder;
-  study::Job job{.run = folder / "run", .scratch = folder / "scratch", .classes = 3, .folds = {{}}};
+  study::Job job{.run = folder / "run", .scratch = folder / "scratch", .folds = {{}}};
   study::Fit fit{
       .height = height, .width = width, .outputs = {{"m"}}, .classical = study::ClassicalFit{GetParam()}};
 };
@@ -70,7 +72,8 @@ TEST_P(Classical, TellsOneClassFromTheRest) {
 TEST_P(Classical, DependsOnNeitherThreadsNorTestLabels) {
   fit.classical->mask_centre = 0.5;
   const std::vector<float> alone = test_scores(1);
-  std::fill(job.labels.begin() + first_test, job.labels.end(), 0);
+  std::fill(labels.begin() + first_test, labels.end(), 0);
+  job.targets = targets::Targets::of_classes(3, labels);
   EXPECT_EQ(test_scores(3), alone);
 }
 

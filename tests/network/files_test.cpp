@@ -61,7 +61,7 @@ TEST(Files, WorkComesBackAsItWasWritten) {
   const TemporaryFolder folder;
   study::Job job{.name = "é \"x\"",
                  .run = "a b",
-                 .labels = {0, 1},
+                 .targets = targets::Targets::of_findings(2, {0, 1, 0.25, 1}, {1, 1, 1, 0}),
                  .image_keys = {~uint64_t{0}, 1},
                  .folds = {{{0}, {}, {1}}}};
   job.networks = {assemble({.trunks = {{.name = "nasnetalarge", .freeze = "cell_5"}}})};
@@ -71,6 +71,7 @@ TEST(Files, WorkComesBackAsItWasWritten) {
   const study::Work work = study::read_work(folder / "first");
   study::write_work(folder / "second", work);
   EXPECT_EQ(read_file(folder / "first"), read_file(folder / "second"));
+  EXPECT_EQ(work.jobs[0].targets, job.targets);
   EXPECT_EQ(work.jobs[0].image_keys, job.image_keys);
   EXPECT_EQ(work.jobs[0].fits[0].neural->recipe.lr, 3e-4F);
   EXPECT_FALSE(work.jobs[0].fits[0].classical || work.jobs[0].fits[1].neural);

@@ -62,8 +62,7 @@ json classical(const fs::path& path) {
   const json spec = json::parse(read_file(path));
   study::Job job{.run = path.parent_path(),
                  .scratch = path.parent_path(),
-                 .classes = spec.at("classes"),
-                 .labels = spec.at("labels")};
+                 .targets = targets::Targets::of_classes(spec.at("classes"), spec.at("labels"))};
   json settings = study::ClassicalFit{};
   settings.update(spec.at("settings"));
   study::Fit fit{.height = spec.at("height"),

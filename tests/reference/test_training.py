@@ -59,6 +59,11 @@ class Case:
         os.remove(files["out"])
         return result
 
+    def loss(self, logits, rows, gamma, weights):
+        errors = F.cross_entropy(logits, self.labels[rows], reduction="none")
+        own = weights[self.labels[rows]]
+        return (own * (1 - (-errors).exp()) ** gamma * errors).sum() / own.sum()
+
     def train(self, recipe, class_weights):
         model = self.model.double().train(not recipe.get("freeze_batch_norm"))
         for layer in model.modules():
@@ -67,11 +72,9 @@ class Case:
         options = {"lr": recipe["lr"], "weight_decay": recipe.get("weight_decay", 0)}
         optimiser = OPTIMISERS[recipe["optimizer"]](model.parameters(), **options)
         losses = []
-        for grey, labels in zip(self.grey.split(self.images), self.labels.split(self.images), strict=True):
-            errors = F.cross_entropy(model(colour(grey).double()), labels, reduction="none")
-            weights = torch.tensor(class_weights)[labels]
-            focus = (1 - (-errors).exp()) ** recipe.get("focal_gamma", 0)
-            loss = (weights * focus * errors).sum() / weights.sum()
+        for rows in torch.arange(len(self.grey)).split(self.images):
+            logits = model(colour(self.grey[rows]).double())
+            loss = self.loss(logits, rows, recipe.get("focal_gamma", 0), torch.tensor(class_weights))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -111,6 +114,48 @@ def test_replicas_give_one_workers_gradients_and_statistics(tmp_path, device):
     settings = {"recipe": {"batch": 7, "optimizer": "sgd", "lr": 1e-4}, "class_weights": [1, 3, 0.5]}
     alone = case.probe("train", device=device, **settings)
     case.assert_same_changes(case.probe("train", ranks=2, device=device, **settings), alone, 0.002)
+
+
+class FindingsCase(Case):
+    """Findings with a third of the values masked, some soft ones, and a third step in which none is known."""
+
+    def __init__(self, folder, images, width, **options):
+        super().__init__(folder, images, **options)
+        self.model.reset_classifier(width)
+        self.save()
+        self.findings = torch.tensor([0, 0, 1, 0.7])[torch.randint(4, (sum(images), width))]
+        self.mask = (torch.rand(self.findings.shape) > 1 / 3).float()
+        self.mask.split(images)[2].zero_()
+        save_file({"grey": self.grey, "findings": self.findings, "mask": self.mask}, folder / "in")
+
+    def loss(self, logits, rows, gamma, weights):
+        values, mask = self.findings[rows].double(), self.mask[rows]
+        errors = F.binary_cross_entropy_with_logits(logits, values, pos_weight=weights, reduction="none")
+        if gamma:
+            present = (-logits).sigmoid() ** gamma * F.softplus(-logits)
+            errors = weights * values * present + (1 - values) * logits.sigmoid() ** gamma * F.softplus(logits)
+        return (mask * errors).sum() / mask.sum().clamp(min=1)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("width", "gamma", "ranks"), [(1, 0, 1), (14, 0, 2), (200, 2, 1)])
+def test_steps_on_masked_findings_match_pytorch(tmp_path, width, gamma, ranks, device):
+    case = FindingsCase(tmp_path, [6, 5, 6, 6], width, bias=2)
+    recipe = {"batch": 6, "optimizer": "sgd", "lr": 1e-3, "focal_gamma": gamma}
+    weights = torch.linspace(0.5, 4, width).tolist()
+    actual = case.probe("train", ranks, recipe=recipe, classes=width, class_weights=weights, device=device)
+    case.assert_same_changes(actual, case.train(recipe, weights), 0.02)
+
+
+@pytest.mark.parametrize("gamma", [0, 0.5])
+def test_the_loss_of_findings_stays_finite_when_a_probability_reaches_one(tmp_path, gamma):
+    case = FindingsCase(tmp_path, [3, 3, 3], 2, side=32)
+    case.start["fc.bias"] = case.model.fc.bias.data = torch.tensor([300.0, -300])
+    save_file(case.start, tmp_path / "weights")
+    recipe = {"batch": 3, "optimizer": "sgd", "lr": 1e-6, "focal_gamma": gamma}
+    actual = case.probe("train", recipe=recipe, classes=2, class_weights=[1, 1])
+    assert all(values.isfinite().all() for values in actual.values())
+    torch.testing.assert_close(actual["losses"], case.train(recipe, [1, 1])["losses"], rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize("gamma", [0.5, 2])

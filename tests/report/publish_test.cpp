@@ -21,10 +21,7 @@ Predictions whole_study(double control_signal = 1.5) {
   Predictions predictions = simulated({2, 1.8, control_signal, 2}, 2, 40, 60, Key(1));
   predictions.columns = {"sex"};
   for (size_t i = 0; i < predictions.images.size(); ++i)
-    predictions.images[i] = {"a, \"" + std::to_string(1000 + i),
-                             predictions.images[i].label,
-                             std::to_string(i / 2),
-                             {i % 2 ? "F" : "M"}};
+    predictions.images[i] = {"a, \"" + std::to_string(1000 + i), std::to_string(i / 2), {i % 2 ? "F" : "M"}};
   predictions.models[2].role = Role::control;
   Model& auxiliary = predictions.models[3];
   auxiliary.role = Role::auxiliary;

@@ -47,6 +47,31 @@ TEST(FitKeys, ChangeWithEverySettingThatChangesResults) {
   }
 }
 
+// Users' runs hold these. If one changes, their fits train again: see CONSILIUM_JSON_EXTENDED.
+TEST(FitKeys, AreThoseThatEarlierReleasesGave) {
+  const std::vector<std::pair<std::string, std::string>> released = {
+      {"backbone = 'resnet18'", "02d67ffe26e4e825495120dc658ec883"},
+      {"backbone = 'resnet50'\nloss = 'focal'\nclass_weights = true\noversample = true\npatience = 2",
+       "b1452adae80517ad09325d47fe63ce34"},
+      {"backbone = 'vgg16'\nfreeze = 'backbone'\nhead = { pool = 'flatten', hidden = [8], dropout = 0.5 }",
+       "0b02154b2532e10d98d6893b29d0a652"},
+      {"backbone = 'densenet201'\npositive = 'COVID'\nstandardise = true\noptimizer = 'sgd'\n"
+       "[member.b]\nfrom = 'a'",
+       "93ecf32bb3e67fcb89cdd357400def3d"},
+      {"backbone = 'xception'\nepochs = 4\nsnapshots = 2\ntest_augment = 2\naugment.rotate = 10",
+       "817b6be4d1910f3445661285aab2c1e8"},
+      {"backbone = ['inception_resnet_v2', 'nasnetalarge']\nsize = 96\nhead.pool = 'max'",
+       "586a16c2418fe68c5ef2fcadf0f15c2d"},
+      {"backbone = ['resnet18', 'resnet34']\nfusion = 'sum'\nhead.batch_norm = true",
+       "8b5ca4ea9795ad96504ad4d0d1b2ed21"},
+      {"backbone = 'resnet18'\nphases = [{ freeze = 'backbone' }, { lr = 1e-5 }]\n[member.b]\nfrom = 'a'",
+       "4c9295abd5b2ada85e3e97e126784e79"},
+      {"kind = 'knn'", "5d0263fad51ee1fee82ba815f22aedbd"},
+      {"kind = 'forest'\nfeatures = ['pixels', 'histogram']", "b5931b2028b613ab84dad774083ecd1f"}};
+  for (const auto& [member, key] : released)
+    EXPECT_EQ(Inputs().keys(study_from(small + "[member.a]\n" + member)).back(), key) << member;
+}
+
 TEST(FitKeys, DoNotDependOnOtherMembersOrOnWhereWeightsLie) {
   Inputs inputs;
   const std::string pair = member_a + "weights = 'imagenet'\n[member.top]\nfrom = 'a'\n";

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/json_fields.h"
 #include "base/parallel.h"
 #include "base/record.h"
 #include "study/fits/json.h"
@@ -16,7 +17,9 @@
 
 namespace consilium::trainer {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClassicalModel, settings, height, width, classes, holds_training_pixels)
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
+CONSILIUM_JSON(ClassicalModel, settings, height, width, classes, holds_training_pixels)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace {
 
@@ -89,10 +92,10 @@ study::FitResult fit_classical(const study::Job& job, const study::Fit& fit, int
 
   TrainingSet training_set{.settings = settings,
                            .samples = samples_in(pixels, image_size, features, fold.train),
-                           .classes = study::classes_of(job, fit),
+                           .labels = study::targets_of(job, fit, fold.train).class_indices(),
+                           .classes = study::width_of(job, fit),
                            .key = Key(fit.seed).with(settings.kind).with(fit.fold),
                            .scratch = job.scratch};
-  for (const int row : fold.train) training_set.labels.push_back(study::label_of(job, fit, row));
   if (training_set.labels.empty()) throw InputError("the member '" + fit.member + "' has no training images");
   Learned model{{settings, fit.height, fit.width, training_set.classes, learner.holds_training_pixels},
                 learner.fit(training_set, pool(0, learner.fit_share))};

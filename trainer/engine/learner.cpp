@@ -17,6 +17,15 @@ const std::map<std::string, kernels::Rule> rules = {{"adam", kernels::Rule::Adam
                                                     {"adamax", kernels::Rule::Adamax},
                                                     {"sgd", kernels::Rule::Sgd}};
 
+/// What a batch's summed loss is divided by, as in PyTorch: the weights of its classes, or the number of its
+/// known findings.
+double total_weight(const targets::Targets& batch, const std::vector<float>& class_weights) {
+  if (batch.link() == targets::Link::sigmoid) return std::max<int64_t>(batch.decisions(), 1);
+  double weight = 0;
+  for (const int index : batch.class_indices()) weight += class_weights[index];
+  return weight;
+}
+
 }  // namespace
 
 std::vector<at::Tensor> new_inputs(const network::Graph& graph, int64_t images, const Device& device) {
@@ -34,9 +43,12 @@ std::vector<at::Tensor> new_inputs(const network::Graph& graph, int64_t images, 
 Learner::Learner(network::Graph graph, const Weights& weights, const Device& device, Options options)
     : options_(std::move(options)),
       gpu_(device.place.is_cuda()),
+      loss_(targets::find_loss(options_.recipe.loss, options_.link)),
       capacity_((options_.recipe.batch + options_.replica_count - 1) / options_.replica_count),
       step_(at::empty({sizeof(kernels::Step)}, device.options().dtype(at::kByte))),
-      labels_(at::empty({capacity_}, device.options().dtype(at::kInt))),
+      targets_(
+          at::empty({capacity_, targets::Targets::packed_width(options_.link, options_.class_weights.size())},
+                    device.floats())),
       class_weights_(at::tensor(options_.class_weights).to(device.place)),
       losses_(at::zeros({capacity_}, device.floats())),
       executor_(
@@ -58,10 +70,10 @@ Learner::Share Learner::share(int images) const {
   return {edge(options_.rank), edge(options_.rank + 1) - edge(options_.rank)};
 }
 
-void Learner::step(std::span<const int> labels, double lr, int64_t updates) {
-  begin_step(labels, lr, updates);
+void Learner::step(const targets::Targets& batch, double lr, int64_t updates) {
+  begin_step(batch, lr, updates);
   // A GPU always runs a full batch, whose spare rows count for nothing: one graph, one set of cuDNN plans.
-  const int64_t images = gpu_ ? capacity_ : std::max(1, share(labels.size()).count);
+  const int64_t images = gpu_ ? capacity_ : std::max(1, share(batch.size()).count);
   if constexpr (cuda::built) {
     // The first step runs as it is, since the libraries cannot set themselves up during a capture.
     if (gpu_ && options_.cuda_graph && !options_.replicas && warm_ && !replay_)
@@ -71,26 +83,28 @@ void Learner::step(std::span<const int> labels, double lr, int64_t updates) {
   warm_ = true;
 }
 
-void Learner::begin_step(std::span<const int> labels, double lr, int64_t updates) {
-  const Share own = share(labels.size());
-  double weight = 0;
-  for (const int label : labels) weight += options_.class_weights[label];
+void Learner::begin_step(const targets::Targets& batch, double lr, int64_t updates) {
+  if (batch.link() != options_.link || batch.width() != options_.class_weights.size())
+    throw std::invalid_argument("a batch's targets are not those that the network learns");
+  const Share own = share(batch.size());
   const auto correction = [&](double beta) {
     return static_cast<float>(1 / (1 - std::pow(beta, updates + 1)));
   };
   const kernels::Step step{own.count,
-                           static_cast<int>(labels.size()),
+                           static_cast<int>(batch.size()),
                            own.begin,
-                           static_cast<float>(1 / weight),
+                           static_cast<float>(1 / total_weight(batch, options_.class_weights)),
                            static_cast<float>(lr),
                            correction(kernels::first_beta),
                            correction(kernels::second_beta),
                            options_.key.with(updates).bits()};
-  for (int begin = 0; begin < capacity_; begin += kernels::images_per_launch) {
-    kernels::BeginStep kernel{step, {}, device_step(), labels_.data_ptr<int>() + begin};
-    const int count = std::min<int>(kernels::images_per_launch, capacity_ - begin);
-    for (int i = 0; i < count && begin + i < own.count; ++i) kernel.labels[i] = labels[own.begin + begin + i];
-    KernelLaunch(labels_, count, 1).map(kernel);
+  const auto values =
+      std::span(batch.packed()).subspan(own.begin * targets_.size(1), own.count * targets_.size(1));
+  for (int64_t begin = 0; begin < targets_.numel(); begin += kernels::BeginStep::values_per_launch) {
+    kernels::BeginStep kernel{step, {}, device_step(), floats_of(targets_) + begin};
+    const int count = std::min<int>(kernels::BeginStep::values_per_launch, targets_.numel() - begin);
+    for (int i = 0; i < count && begin + i < std::ssize(values); ++i) kernel.targets[i] = values[begin + i];
+    KernelLaunch(targets_, count, 1).map(kernel);
   }
 }
 
@@ -100,9 +114,9 @@ void Learner::compute(int64_t images) {
   for (const at::Tensor& input : inputs_) batch.push_back(input.narrow(0, 0, images));
   const at::Tensor logits = executor_.forward(batch), gradient = at::empty(logits.sizes(), logits.options());
   KernelLaunch(logits, images, 1)
-      .map(kernels::Loss{floats_of(logits), floats_of(gradient), floats_of(losses_), labels_.data_ptr<int>(),
-                         floats_of(class_weights_), device_step(), static_cast<int>(logits.size(3)),
-                         options_.recipe.focal_gamma});
+      .map(kernels::Loss{floats_of(logits), floats_of(gradient), floats_of(losses_), floats_of(targets_),
+                         floats_of(class_weights_), device_step(), loss_, static_cast<int>(logits.size(3)),
+                         static_cast<int>(targets_.size(1)), options_.recipe.focal_gamma});
   executor_.backward(scaler_ ? gradient.mul_(scaler_->scale()) : gradient);
   if (scaler_) scaler_->check({parameters().large().gradients, parameters().small().gradients});
   update(parameters().large(), 0);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "study/fits/job.h"
 #include "trainer/engine/executor.h"
@@ -15,7 +14,8 @@ class Learner {
  public:
   struct Options {
     study::Recipe recipe;
-    std::vector<float> class_weights;
+    std::vector<float> class_weights;  ///< One for each output: see study::loss_weights().
+    targets::Link link = targets::Link::softmax;
     int first_live_norm = 0;
     Key key{0};  ///< Names the fit in dropout's draws.
     Replicas* replicas = nullptr;
@@ -36,8 +36,8 @@ class Learner {
   /// Fill the first rows of these with the share's images before each step.
   const std::vector<at::Tensor>& inputs() const { return inputs_; }
 
-  /// `labels` are those of the whole batch, and `updates` counts the steps before this one.
-  void step(std::span<const int> labels, double lr, int64_t updates);
+  /// `batch` has the targets of all replicas, and `updates` counts the steps before this one.
+  void step(const targets::Targets& batch, double lr, int64_t updates);
 
   /// The loss summed over all images and replicas since the last call. Waits for the device.
   double take_loss();
@@ -49,15 +49,16 @@ class Learner {
   Weights state() const;
 
  private:
-  void begin_step(std::span<const int> labels, double lr, int64_t updates);
+  void begin_step(const targets::Targets& batch, double lr, int64_t updates);
   void compute(int64_t images);
   void update(const Parameters::Bank& bank, int64_t first_row);
   kernels::Step* device_step() const { return static_cast<kernels::Step*>(step_.data_ptr()); }
 
   Options options_;
   bool gpu_;
+  int loss_;
   int64_t capacity_;
-  at::Tensor step_, labels_, class_weights_, losses_;
+  at::Tensor step_, targets_, class_weights_, losses_;
   Executor executor_;
   at::Tensor first_moment_, second_moment_;
   std::vector<at::Tensor> inputs_;

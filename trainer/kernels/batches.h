@@ -55,17 +55,19 @@ struct Warp {
   }
 };
 
-/// Hands a step's settings and labels to the device. A row is one image; there is one column.
+/// Hands a step's settings and targets to the device. A row is one value; there is one column.
 struct BeginStep {
+  static constexpr int values_per_launch = 512;
+
   Step step;
-  int labels[images_per_launch];
+  float targets[values_per_launch];
   Step* step_to;
-  int* labels_to;
+  float* targets_to;
 
   template <class, int>
   CONSILIUM_KERNEL void at(int row, int /*column*/) const {
     if (row == 0) *step_to = step;
-    labels_to[row] = labels[row];
+    targets_to[row] = targets[row];
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "targets/losses.h"
 #include "trainer/kernels/pack.h"
 
 namespace consilium::trainer::kernels {
@@ -39,35 +40,26 @@ struct Dropout {
   }
 };
 
-/// Weighted focal loss, which is cross-entropy when gamma is 0. A row is one image; there is one column.
+/// One of targets::Losses, and its gradient. A row is one image; there is one column.
 struct Loss {
   const float* logits;
   float* gradient;
   float* totals;  ///< Each row's loss is added to its own total, so the sum has a fixed order.
-  const int* labels;
-  const float* class_weights;
+  const float *packed_targets, *weights;
   const Step* step;
-  int classes;
+  int loss, width, packed_width;
   float gamma;
 
   template <class, int>
   CONSILIUM_KERNEL void at(int row, int /*column*/) const {
-    const float* in = logits + row * classes;
-    const int label = labels[row];
-    float top = in[0], others = 0;
-    for (int c = 1; c < classes; ++c) top = in[c] > top ? in[c] : top;
-    for (int c = 0; c < classes; ++c) others += c == label ? 0 : expf(in[c] - top);
-    const float own = expf(in[label] - top), total = own + others, miss = others / total;
-    const float log_p = miss < 0.5F ? log1pf(-miss) : in[label] - top - logf(total);
-    const float focus = gamma == 0 ? 1 : powf(miss, gamma);
-    const float weight = row < step->images ? class_weights[label] * step->loss_scale : 0;
-    // log p / (1 - p) tends to -1 as p reaches 1.
-    const float ratio = miss > 1e-30F ? log_p / miss : -1;
-    const float slope = weight * focus * (1 - gamma * own / total * ratio);
-    for (int c = 0; c < classes; ++c) {
-      gradient[row * classes + c] = slope * (c == label ? -miss : expf(in[c] - top) / total);
-    }
-    totals[row] -= weight * focus * log_p * step->all_images;
+    const targets::LossRow image{logits + row * width,
+                                 gradient + row * width,
+                                 packed_targets + row * packed_width,
+                                 weights,
+                                 width,
+                                 gamma,
+                                 row < step->images ? step->loss_scale : 0};
+    totals[row] += targets::Losses::of(loss, image) * step->all_images;
   }
 };
 

@@ -17,13 +17,15 @@ using State = FitTrainer::State;
 study::EpochRecord record_of(FitTrainer& fit_trainer, const at::Tensor& log_probabilities,
                              const std::vector<int>& images) {
   study::EpochRecord record{fit_trainer.member_epoch() + 1, fit_trainer.epoch_loss()};
-  for (size_t row = 0; row < images.size(); ++row) {
-    const std::span classes(log_probabilities.const_data_ptr<double>() + row * log_probabilities.size(1),
-                            log_probabilities.size(1));
-    const int label = study::label_of(fit_trainer.context().job, fit_trainer.fit(), images[row]);
-    record.validation_loss -= classes[label] / images.size();
+  const targets::Targets truth = study::targets_of(fit_trainer.context().job, fit_trainer.fit(), images);
+  const at::Tensor probabilities = log_probabilities.exp();
+  const double decisions = std::max<int64_t>(truth.decisions(), 1);
+  for (size_t row = 0; row < truth.size(); ++row) {
+    const size_t start = row * truth.width();
+    const double* logs = log_probabilities.const_data_ptr<double>() + start;
+    record.validation_loss -= truth.log_likelihood(row, [&](int column) { return logs[column]; }) / decisions;
     record.validation_accuracy +=
-        std::ranges::max_element(classes) - classes.begin() == label ? 1.0 / images.size() : 0;
+        truth.right_decisions(row, probabilities.const_data_ptr<double>() + start) / decisions;
   }
   return record;
 }

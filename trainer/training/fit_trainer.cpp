@@ -2,25 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "study/fits/learning_rate.h"
 #include "trainer/training/first_weights.h"
 
 namespace consilium::trainer {
-namespace {
-
-std::vector<float> class_weights(const study::Job& job, const study::Fit& fit) {
-  const auto counts = study::class_draws(job, fit);
-  const double even = std::reduce(counts.begin(), counts.end(), 0.0) / counts.size();
-  std::vector<float> weights(counts.size(), 1);
-  for (size_t label = 0; fit.neural->recipe.class_weights && label < counts.size(); ++label) {
-    weights[label] = even / std::max<int64_t>(counts[label], 1);
-  }
-  return weights;
-}
-
-}  // namespace
 
 FitTrainer::FitTrainer(const Context& context, int fit, Replicas* replicas)
     : context_(context),
@@ -38,7 +24,8 @@ FitTrainer::FitTrainer(const Context& context, int fit, Replicas* replicas)
   learner_.emplace(
       std::move(graph), first_weights(context.job, own, context.device.place), context.device,
       Learner::Options{.recipe = recipe(),
-                       .class_weights = class_weights(context.job, own),
+                       .class_weights = study::loss_weights(context.job, own),
+                       .link = context.job.targets.link(),
                        .first_live_norm = recipe().freeze_batch_norm ? first_of_head : 0,
                        .key = Key(own.seed).with("dropout").with(own.member).with(own.fold).with(own.phase),
                        .replicas = replicas,
@@ -78,12 +65,10 @@ Reader FitTrainer::training(Loaders& loaders) {
     const auto guard = stream_.enter();
     const auto [begin, count] = learner_->share(examples.size());
     loader.fill(examples.subspan(begin, count), learner_->inputs(), stream_);
-    std::vector<int> labels(examples.size());
-    std::ranges::transform(examples, labels.begin(), [&](const study::Example& example) {
-      return study::label_of(context_.job, fit(), example.image);
-    });
+    std::vector<int> images(examples.size());
+    std::ranges::transform(examples, images.begin(), &study::Example::image);
     rate_ = study::learning_rate(recipe(), training_state_.epoch, training_state_.step, steps_);
-    learner_->step(labels, rate_, updates());
+    learner_->step(study::targets_of(context_.job, fit(), images), rate_, updates());
     ++training_state_.step;
     stream_.limit_queue();
   };
@@ -93,8 +78,7 @@ Reader FitTrainer::training(Loaders& loaders) {
 double FitTrainer::epoch_loss() {
   const auto guard = stream_.enter();
   training_state_.loss += learner_->take_loss();
-  const auto counts = study::class_draws(context_.job, fit());
-  return training_state_.loss / std::reduce(counts.begin(), counts.end());
+  return training_state_.loss / study::draws_per_epoch(context_.job, fit());
 }
 
 std::shared_ptr<const Inference> FitTrainer::inference(State state) const {

@@ -14,7 +14,7 @@ PixelSource::PixelSource(const study::Job& job, int height, int width, const Dev
       height_(height),
       width_(width),
       place_(device.place) {
-  const int64_t images = job.labels.size();
+  const int64_t images = job.targets.size();
   TORCH_CHECK(file_.size() == images * height * width, file_.path().string(),
               " does not hold the job's images");
   if (!place_.is_cuda() || file_.size() > resident_bytes) return;

@@ -28,7 +28,8 @@ void save_model(const Context& context, int fit, const study::Output& output, co
   const study::Job& job = context.job;
   network::ModelFile model{.network = job.networks[job.fits[fit].neural->network],
                            .weights = to_arrays(trained),
-                           .precision = context.device.precision()};
+                           .precision = context.device.precision(),
+                           .link = job.targets.link()};
   const auto& frozen_prefixes = context.frozen_prefixes.of_fit[fit];
   for (size_t trunk = 0; trunk < frozen_prefixes.size(); ++trunk) {
     const study::FrozenPrefix& frozen_prefix = context.frozen_prefixes.all[frozen_prefixes[trunk]];

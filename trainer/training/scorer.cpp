@@ -10,6 +10,7 @@
 #include "study/fits/example_lists.h"
 #include "trainer/engine/launch.h"
 #include "trainer/engine/learner.h"
+#include "trainer/engine/link.h"
 
 namespace consilium::trainer {
 
@@ -25,7 +26,7 @@ Scorer::Scorer(const Setup& setup, std::shared_ptr<const Inference> inference, s
   std::ranges::sort(draws_);
   const auto guard = setup.stream.enter();
   logits_ =
-      at::zeros({std::ssize(augmentations_), std::ssize(draws_), study::classes_of(job, job.fits[setup.fit])},
+      at::zeros({std::ssize(augmentations_), std::ssize(draws_), study::width_of(job, job.fits[setup.fit])},
                 setup.context.device.floats());
 }
 
@@ -52,8 +53,9 @@ at::Tensor Scorer::log_probabilities() const {
   const auto guard = setup_.stream.enter();
   if (setup_.replicas) setup_.replicas->sum(logits_);
   const at::Tensor mean =
-      logits_.cpu().to(at::kDouble).log_softmax(2).logsumexp(0) - std::log(augmentations_.size());
-  std::vector<int64_t> place_of(setup_.context.job.labels.size()), places;
+      log_probabilities_of(logits_.cpu().to(at::kDouble), setup_.context.job.targets.link()).logsumexp(0) -
+      std::log(augmentations_.size());
+  std::vector<int64_t> place_of(setup_.context.job.targets.size()), places;
   for (size_t place = 0; place < draws_.size(); ++place) place_of[draws_[place].example.image] = place;
   places.reserve(images_.size());
   for (const int image : images_) places.push_back(place_of[image]);

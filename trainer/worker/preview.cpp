@@ -11,7 +11,7 @@ int preview(const fs::path& work_file, int index, const fs::path& output) {
   study::Job job = study::read_work(work_file).jobs.at(0);
   study::Fit fit = job.fits.at(index);
   std::vector<int>& rows = job.folds.at(fit.fold).train;
-  rows.resize(job.labels.size());
+  rows.resize(job.targets.size());
   std::iota(rows.begin(), rows.end(), 0);
   fit.neural->recipe.oversample = false;
 

@@ -1,0 +1,1 @@
+consilium_library(targets PUBLIC consilium_base)
