@@ -21,10 +21,25 @@ size_t filled_width(CsvReader::Row row) {
   return width;
 }
 
+// Passing over apostrophes makes adding one reversible.
+bool needs_apostrophe(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && text.find_first_of("=+-@") == first && !parse_number(text);
+}
+
+std::string quoted_cell(std::string_view text) {
+  const bool padded = !text.empty() && (is_blank(text.front()) || is_blank(text.back()));
+  if (!padded && text.find_first_of(",;\t\"\r\n") == std::string_view::npos) return std::string(text);
+  std::string cell = "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
 std::string join_row(const std::vector<std::string>& cells, std::string (*quote)(std::string_view)) {
   std::string row;
   for (size_t i = 0; i < cells.size(); ++i) row += (i > 0 ? "," : "") + quote(cells[i]);
-  return row + '\n';
+  return row;
 }
 
 }  // namespace
@@ -97,7 +112,8 @@ bool CsvReader::read_record() {
   for (bool more = true; more;) {
     skip_blanks();
     const bool quoted = at_.offset < text_.size() && text_[at_.offset] == '"';
-    cells_.push_back(quoted ? read_quoted() : read_plain());
+    std::string_view& cell = cells_.emplace_back(quoted ? read_quoted() : read_plain());
+    if (cell.starts_with('\'') && needs_apostrophe(cell)) cell.remove_prefix(1);
     if (at_.offset == text_.size()) break;
     more = !ends_line(text_[at_.offset++]);
   }
@@ -192,24 +208,12 @@ bool CsvReader::seek_row(const std::function<bool(Row)>& wanted) {
 }
 
 std::string csv_cell(std::string_view text) {
-  const bool padded = !text.empty() && (is_blank(text.front()) || is_blank(text.back()));
-  if (!padded && text.find_first_of(",;\t\"\r\n") == std::string_view::npos) return std::string(text);
-  std::string cell = "\"";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
+  return needs_apostrophe(text) ? quoted_cell("'" + std::string(text)) : quoted_cell(text);
 }
 
-std::string spreadsheet_cell(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  const bool formula = first != std::string_view::npos && text.find_first_of("=+-@") == first;
-  return formula && !parse_number(text) ? csv_cell("'" + std::string(text)) : csv_cell(text);
-}
+std::string csv_row(const std::vector<std::string>& cells) { return join_row(cells, csv_cell) + '\n'; }
 
-std::string csv_row(const std::vector<std::string>& cells) { return join_row(cells, csv_cell); }
-
-std::string spreadsheet_row(const std::vector<std::string>& cells) {
-  return join_row(cells, spreadsheet_cell);
-}
+std::string comma_list(const std::vector<std::string>& names) { return join_row(names, quoted_cell); }
 
 std::optional<double> parse_number(std::string_view text) {
   double value = 0;

@@ -17,8 +17,8 @@ namespace consilium {
 ///
 /// Cells are parted by commas, semicolons, tabs or bars, or else by runs of blanks. A byte-order mark, any
 /// line ending, blank rows and titles above the header are passed over. Cells lose the blanks around them
-/// unless they are quoted, and are otherwise bytes: nothing is decoded. Every failure is an InputError
-/// that names the file and the line.
+/// unless they are quoted, and are otherwise bytes: nothing is decoded. The apostrophe that keeps a formula
+/// from running is taken off. Every failure is an InputError that names the file and the line.
 class CsvReader {
  public:
   using Row = std::span<const std::string_view>;
@@ -81,15 +81,14 @@ class CsvReader {
   std::deque<std::string> unescaped_;
 };
 
-/// A cell for a file that programs read: CsvReader gives back exactly `text`.
+/// A cell that a spreadsheet shows as text and that CsvReader gives back exactly. Text that would run as a
+/// formula gets an apostrophe in front, also if it has some already. Numbers stay numbers.
 std::string csv_cell(std::string_view text);
-/// A cell for a table that people open in a spreadsheet: text that would run as a formula gets an
-/// apostrophe in front. Numbers stay numbers.
-std::string spreadsheet_cell(std::string_view text);
-
 /// Cells parted by commas, and a line feed.
 std::string csv_row(const std::vector<std::string>& cells);
-std::string spreadsheet_row(const std::vector<std::string>& cells);
+
+/// Names parted by commas and quoted as in a table, but with no apostrophes: for text that is no file.
+std::string comma_list(const std::vector<std::string>& names);
 
 /// The whole text as a finite number.
 std::optional<double> parse_number(std::string_view text);

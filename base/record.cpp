@@ -3,7 +3,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
+#include "base/damaged.h"
 
 namespace consilium {
 
@@ -23,7 +23,7 @@ void read_record(const RecordFormat& format, std::string_view text, const fs::pa
           format.version));
     read(fields);
   } catch (const nlohmann::json::exception&) {
-    throw InputError(std::format("cannot read {}: it has no sound {} record", path.string(), format.kind));
+    throw Damaged(std::format("cannot read {}: it has no sound {} record", path.string(), format.kind));
   } catch (const InputError& error) {
     throw InputError("cannot read " + path.string() + ": " + error.what());
   }

@@ -2,7 +2,8 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
+#include "base/damaged.h"
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/json_fields.h"
 #include "ensemble/fitted.h"
@@ -28,6 +29,16 @@ CONSILIUM_JSON_EXTENDED(Fitted, (classes, folds, options, specs, models, best_me
 namespace {
 
 constexpr int format_version = 1;
+
+std::string text_of(const json& document) {
+  return document.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
+}
+
+// Files of 0.1.0 have none.
+bool matches_checksum(json document) {
+  const std::string recorded = document.value("checksum", "");
+  return document.erase("checksum") == 0 || recorded == digest(text_of(document));
+}
 
 bool fits(const Combiner& combiner, size_t members, size_t classes) {
   if (combiner.rule == Rule::weighted)
@@ -57,7 +68,8 @@ bool is_whole(const Fitted& fitted) {
 void write_fitted(const fs::path& folder, const Fitted& fitted) {
   json document = fitted;
   document["format"] = format_version;
-  write_file(folder / fitted_file, document.dump(1, ' ', false, json::error_handler_t::replace) + "\n");
+  document["checksum"] = digest(text_of(document));
+  write_file(folder / fitted_file, text_of(document));
 }
 
 Fitted read_fitted(const fs::path& folder) {
@@ -67,11 +79,13 @@ Fitted read_fitted(const fs::path& folder) {
     if (const int format = document.at("format"); format > format_version)
       throw InputError(std::format("{} has format {}, and this version reads up to {}; use a newer consilium",
                                    path.string(), format, format_version));
+    if (!matches_checksum(document))
+      throw Damaged(path.string() + " is damaged: it does not match its checksum" + damage_remedy);
     auto fitted = document.get<Fitted>();
-    if (!is_whole(fitted)) throw InputError(path.string() + " is damaged: its models and folds do not agree");
+    if (!is_whole(fitted)) throw Damaged(path.string() + " is damaged: its models and folds do not agree");
     return fitted;
   } catch (const json::exception& error) {
-    throw InputError(path.string() + " is damaged: " + error.what());
+    throw Damaged(path.string() + " is damaged: " + error.what());
   }
 }
 

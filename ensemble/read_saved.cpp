@@ -105,8 +105,8 @@ Saved read_saved(const fs::path& folder_or_file) {
   for (statistics::Model& model : saved.predictions.models)
     if (model.name == statistics::control_name) model.role = statistics::Role::control;
   if (const fs::path folder = file.parent_path(); file.filename() == predictions_file) {
-    join_images(folder / images_file, true, saved.predictions);
     join_images(folder / "splits.csv", false, saved.predictions);
+    join_images(folder / images_file, true, saved.predictions);
     if (fs::exists(folder / fitted_file)) {
       add_auxiliary(folder / auxiliary_file, saved.predictions);
       restore_roles(read_fitted(folder), saved);

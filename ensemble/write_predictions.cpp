@@ -81,11 +81,12 @@ void write_predictions(const fs::path& folder, const statistics::Predictions& pr
   std::vector<std::string> columns;
   columns.reserve(predictions.classes.size());
   for (const auto& name : predictions.classes) columns.push_back("p_" + name);
-  write_rows(folder / predictions_file, predictions, whole, columns);
   if (!auxiliary.empty()) write_rows(folder / auxiliary_file, predictions, auxiliary, {"target", "p"});
   const bool grouped = std::ranges::any_of(
       predictions.images, [](const statistics::ImageRecord& one) { return !one.group.empty(); });
   if (grouped || !predictions.columns.empty()) write_file(folder / images_file, images_text(predictions));
+  // Last, so that `combine` never finds it without the others.
+  write_rows(folder / predictions_file, predictions, whole, columns);
 }
 
 }  // namespace consilium::ensemble

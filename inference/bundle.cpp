@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/record.h"
+#include "base/writable.h"
 #include "data/store/known_images.h"
 #include "inference/onnx_ensemble.h"
 #include "network/model_file.h"
@@ -34,7 +35,7 @@ void check_part(const Part& part, bool onnx) {
 /// Opens all that will be copied, so that an incomplete run does not cost an earlier bundle.
 void check_source(const Trained& trained, bool onnx) {
   for (const Part& part : trained.parts) check_part(part, onnx);
-  const MappedFile known(trained.folder / run::known_images_file);
+  const data::KnownImages known(trained.folder / run::known_images_file);
 }
 
 /// A bundle counts as one from its bundle.json on, and as complete once it has its manifest.
@@ -90,6 +91,7 @@ void describe(const Trained& trained, const nlohmann::json& parts, const fs::pat
 void write_bundle(const Trained& trained, const BundleOptions& options) {
   check_source(trained, options.onnx);
   const fs::path folder = options.output;
+  check_writable_folder(folder);
   clear_for_bundle(folder, trained.folder);
   nlohmann::json parts = nlohmann::json::array();
   describe(trained, parts, folder);

@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* left_out_file = "left-out.csv";
 
-std::string left_out_header() { return spreadsheet_row({"id", "reason", "detail"}); }
+std::string left_out_header() { return csv_row({"id", "reason", "detail"}); }
 
 void check_output(const fs::path& folder) {
   run::check_output_folder(folder);
@@ -72,9 +72,9 @@ std::string left_out_table(const data::Store& store, const Scored& scored) {
   std::string table = left_out_header();
   for (size_t row = 0; row < store.samples().size(); ++row)
     if (!std::ranges::binary_search(scored.items, row))
-      table += spreadsheet_row({store.samples()[row].id, "duplicates the training data", ""});
+      table += csv_row({store.samples()[row].id, "duplicates the training data", ""});
   for (const data::LeftOut& entry : store.index().left_out)
-    table += spreadsheet_row({entry.item, entry.reason, entry.detail});
+    table += csv_row({entry.item, entry.reason, entry.detail});
   return table;
 }
 

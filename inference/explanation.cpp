@@ -101,7 +101,7 @@ std::string explain(const Trained& trained, ImageFiles& images, const ExplainOpt
   const std::vector<Part> networks = networks_of(trained);
   const std::vector<std::string>& names = trained.classes();
   const std::optional<int> wanted = class_named(options.class_name, names);
-  std::string table = spreadsheet_row({"id", "class", "probability", "overlay"});
+  std::string table = csv_row({"id", "class", "probability", "overlay"});
   const auto explain_batch = [&](const Server& server, const Batch& batch) {
     PartScores scores;
     score_batch(server, trained, batch, scores);
@@ -113,9 +113,9 @@ std::string explain(const Trained& trained, ImageFiles& images, const ExplainOpt
     std::vector<std::string> lines(classes.size());
     parallel_for(lines.size(), [&](size_t i) {
       const data::ImageFile& file = images[batch.items[i]];
-      lines[i] = spreadsheet_row({file.id, names[classes[i]],
-                                  std::format("{:.4f}", rows[i * names.size() + classes[i]]),
-                                  write_overlay(file, trained.manifest.max_side, heat[i], options)});
+      lines[i] =
+          csv_row({file.id, names[classes[i]], std::format("{:.4f}", rows[i * names.size() + classes[i]]),
+                   write_overlay(file, trained.manifest.max_side, heat[i], options)});
     });
     for (const std::string& line : lines) table += line;
   };

@@ -81,9 +81,7 @@ void write_onnx(const Trained& trained, const fs::path& path, int64_t external_b
   for (const int fold : trained.folds)
     folds.push_back(probabilities(writer, trained.fitted, trained.choice.model, fold, known));
   writer.output("probabilities", writer.node("Mean", folds), {std::ssize(trained.classes())});
-  std::string classes = csv_row(trained.classes());
-  classes.pop_back();
-  writer.metadata("classes", classes);
+  writer.metadata("classes", comma_list(trained.classes()));
   writer.save(path, external_bytes);
 }
 

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "base/csv.h"
+#include "base/writable.h"
 #include "data/store/known_images.h"
 #include "inference/batches.h"
 #include "run/run_folder.h"
@@ -30,12 +31,13 @@ std::string summary_of(const std::vector<std::string>& classes, const std::vecto
 }  // namespace
 
 void check_table_file(const fs::path& path, const ImageFiles& images) {
-  if (path.has_filename() && !fs::exists(path)) return;
+  if (path.has_filename() && !fs::exists(path)) return check_writable_file(path);
   if (!fs::is_regular_file(path))
     throw InputError(path.string() + " is not a plain file; name one with -o, such as new.csv");
   if (run::holds_run(path.parent_path()) && !MappedFile(path).bytes().starts_with("id,prediction,"))
     throw InputError(path.string() + " belongs to a run; name another file with -o");
   images.refuse_to_replace({path});
+  check_writable_file(path);
 }
 
 Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
@@ -55,7 +57,7 @@ Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
   const statistics::Probabilities plain = combined(trained, trained.choice.model, scored.scores);
   const statistics::Probabilities shown =
       calibrated ? statistics::with_temperature(plain, trained.fitted.link, width, temperature) : plain;
-  std::string table = spreadsheet_row(header_of(classes, threshold.has_value()));
+  std::string table = csv_row(header_of(classes, threshold.has_value()));
   std::vector<int> counts(width);
   for (size_t row = 0; row < scored.items.size(); ++row) {
     const int top = statistics::top_class(plain, row, width);
@@ -65,7 +67,7 @@ Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
       cells.push_back(std::format("{}", static_cast<float>(shown[row * width + k])));
     cells.emplace_back(seen[scored.items[row]] != 0 ? "1" : "0");
     if (threshold) cells.emplace_back(plain[row * width + positive] >= *threshold ? "1" : "0");
-    table += spreadsheet_row(cells);
+    table += csv_row(cells);
   }
   return {table, summary_of(classes, counts, std::ranges::count(seen, 1))};
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <format>
 
-#include "base/error.h"
+#include "base/damaged.h"
 #include "base/shared_files.h"
 #include "inference/bundle.h"
 
@@ -39,6 +39,9 @@ statistics::Calibration Trained::calibration() const {
 
 Trained open_trained(const fs::path& folder, Choice choice, Log log) {
   Trained trained{folder, run::read_manifest(folder), ensemble::read_fitted(folder)};
+  if (trained.manifest.classes != trained.fitted.classes || trained.manifest.folds != trained.fitted.folds)
+    throw Damaged(std::format("{} is damaged: its classes or folds are not those of {}{}",
+                              (folder / run::manifest_file).string(), ensemble::fitted_file, damage_remedy));
   const std::optional<Choice> bundled = bundled_choice(folder);
   if (choice.model.empty()) choice.model = bundled ? bundled->model : std::string(statistics::final_name);
   if (bundled && !choice.fold) choice.fold = bundled->fold;

@@ -2,9 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
+#include "base/damaged.h"
 #include "base/record.h"
 #include "network/json.h"
+#include "network/tensors/checksum.h"
 #include "targets/json.h"
 
 namespace consilium::network {
@@ -37,22 +38,26 @@ ModelFile read_model(const fs::path& path) {
                 model.link = fields.value("link", targets::Link::softmax);
               });
   model.weights.metadata.erase(model_format.kind);
-  for (const ModelFile::Shared& shared : model.shared)
-    for (const auto& [name, array] : read_arrays(path.parent_path() / shared.file).tensors)
+  refuse_zeroed_weights(model.weights, path);
+  for (const ModelFile::Shared& shared : model.shared) {
+    const fs::path file = path.parent_path() / shared.file;
+    const Arrays frozen = read_arrays(file);
+    refuse_zeroed_weights(frozen, file);
+    for (const auto& [name, array] : frozen.tensors)
       model.weights.tensors.emplace(shared.prefix + name, array);
+  }
   for (const auto& [name, shape] : parameters_of(join(model.network)))
     if (tensor_of(model.weights, name, Element::Float32, path).shape != shape)
-      throw InputError(path.string() + " is damaged: the tensor '" + name + "' has the wrong shape");
+      throw Damaged(path.string() + " is damaged: the tensor '" + name + "' has the wrong shape");
   return model;
 }
 
 std::vector<fs::path> shared_files(const fs::path& path) {
   std::vector<fs::path> files;
-  read_record(model_format, read_arrays(path).metadata[model_format.kind], path,
-              [&](const nlohmann::json& fields) {
-                for (const auto& shared : fields.at("shared").get<std::vector<ModelFile::Shared>>())
-                  files.push_back(path.parent_path() / shared.file);
-              });
+  read_record(model_format, read_metadata(path)[model_format.kind], path, [&](const nlohmann::json& fields) {
+    for (const auto& shared : fields.at("shared").get<std::vector<ModelFile::Shared>>())
+      files.push_back(path.parent_path() / shared.file);
+  });
   return files;
 }
 

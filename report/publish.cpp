@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/writable.h"
 #include "ensemble/metrics_file.h"
 #include "ensemble/prediction_files.h"
 #include "report/page.h"
@@ -45,6 +46,7 @@ std::string terminal_text(const Results& results, const std::vector<std::string>
 
 std::string write_results(const Predictions& predictions, const Fitted& fitted, bool external,
                           const Output& output) {
+  check_writable_folder(output.folder);
   const fs::path metrics_path = output.folder / metrics_file;
   const std::string earlier = fs::exists(metrics_path) ? read_file(metrics_path) : "";
   if (predictions.names_with(Role::auxiliary).size() == predictions.models.size())
@@ -52,8 +54,6 @@ std::string write_results(const Predictions& predictions, const Fitted& fitted, 
   // A folder without our results may hold the user's own files under these names.
   if (fs::exists(output.folder / fitted_file))
     for (const auto name : {auxiliary_file, images_file}) fs::remove(output.folder / name);
-  if (std::error_code failure; !fs::create_directories(output.folder, failure) && failure)
-    throw InputError("cannot make the folder '" + output.folder.string() + "': " + failure.message());
   // The wait for the disk hides behind the bootstrap.
   auto written = std::async(std::launch::async, [&] {
     // First, since it marks the folder's files as ours.

@@ -103,6 +103,17 @@ void draw_reliability(UnitPlot& figure, const ScoredRows& rows, const std::strin
   figure.add(curve, name, error, {paint, 1.3});
 }
 
+std::string count_text(double images) { return std::format("{:g}", std::round(10 * images) / 10); }
+
+// `share` is of the cell's row, and NaN if that has no images.
+void draw_numbered_cell(Svg& svg, const Box& cell, double images, double share) {
+  const Point centre{cell.x + cell.width / 2, cell.y + cell.height / 2};
+  const std::string_view paint = share > 0.6 ? "#fff" : ink;
+  svg.box(cell, colour(0), images > 0 ? 0.05 + 0.95 * share : 0.05);
+  svg.text({centre.x, centre.y - 7}, count_text(images), {"middle", paint, 13, true});
+  svg.text({centre.x, centre.y + 9}, format_number(share, Style::percent), {"middle", paint, 10});
+}
+
 }  // namespace
 
 std::string models_figure(const Results& results) {
@@ -140,7 +151,10 @@ std::string models_figure(const Results& results) {
 std::string confusion_figure(const Results& results, size_t model) {
   const auto& classes = results.predictions.classes;
   const auto& confusion = results.analysis.models[model].confusion;
-  const double side = std::clamp(216.0 / classes.size(), 40.0, 84.0), size = side * classes.size();
+  // A large matrix is mostly zeros, and only its other cells are drawn.
+  const bool is_large = classes.size() > 20;
+  const double side = is_large ? 14 : std::clamp(216.0 / classes.size(), 40.0, 84.0),
+               size = side * classes.size();
   double longest = 0;
   for (const auto& name : classes) longest = std::max(longest, text_width(shortened(name, 18)));
   const bool upright = longest > side + 6;
@@ -148,6 +162,7 @@ std::string confusion_figure(const Results& results, size_t model) {
   Svg svg;
   svg.text({left + size / 2, 14}, shortened(results.predictions.models[model].name, 30),
            {"middle", ink, 13, true});
+  if (is_large) svg.box({left, top, size, size}, colour(0), 0.05);
   for (size_t label = 0; label < classes.size(); ++label) {
     const std::span row(&confusion[label * classes.size()], classes.size());
     const double middle = (label + 0.5) * side, total = std::reduce(row.begin(), row.end());
@@ -155,13 +170,12 @@ std::string confusion_figure(const Results& results, size_t model) {
     svg.text({left + middle, top + size + (upright ? 6 : 12)}, shortened(classes[label], 18),
              {.anchor = upright ? "end" : "middle", .degrees = upright ? -90.0 : 0.0});
     for (size_t k = 0; k < classes.size(); ++k) {
-      const double share = row[k] / total, across = left + (k + 0.5) * side;
-      const std::string_view paint = share > 0.6 ? "#fff" : ink;
-      svg.box({left + k * side + 1, top + label * side + 1, side - 2, side - 2}, colour(0),
-              total > 0 ? 0.05 + 0.95 * share : 0.05);
-      svg.text({across, top + middle - 7}, std::format("{:g}", std::round(10 * row[k]) / 10),
-               {"middle", paint, 13, true});
-      svg.text({across, top + middle + 9}, format_number(share, Style::percent), {"middle", paint, 10});
+      const Box cell{left + k * side + 1, top + label * side + 1, side - 2, side - 2};
+      if (!is_large) {
+        draw_numbered_cell(svg, cell, row[k], row[k] / total);
+      } else if (row[k] > 0) {
+        svg.box(cell, colour(0), 0.15 + 0.85 * row[k] / total, count_text(row[k]));
+      }
     }
   }
   svg.text({10, top + size / 2}, "Label", {.anchor = "middle", .colour = muted, .degrees = -90});

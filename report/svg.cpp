@@ -24,6 +24,11 @@ std::string tick_label(const Axis& axis, double value) {
   return axis.percent ? std::format("{:g}%", 100 * value) : std::format("{:g}", value);
 }
 
+bool is_between(Point first, Point middle, Point last) {
+  return (first.x == middle.x && middle.x == last.x && (middle.y - first.y) * (last.y - middle.y) >= 0) ||
+         (first.y == middle.y && middle.y == last.y && (middle.x - first.x) * (last.x - middle.x) >= 0);
+}
+
 // Where the character with that index starts.
 size_t offset_of(std::string_view text, size_t letter) {
   for (size_t offset = 0, letters = 0; offset < text.size(); ++offset) {
@@ -119,6 +124,11 @@ void Plot::draw(Svg& svg, const Curve& curve, const Pen& pen) const {
   for (const Point& data : curve) {
     const Point point = place(data);
     if (!std::isfinite(point.x + point.y)) continue;
+    // The middle of three points on a level or upright line adds nothing.
+    if (const size_t count = seen.size(); count > 1 && is_between(seen[count - 2], seen.back(), point)) {
+      seen.back() = point;
+      continue;
+    }
     if (seen.empty() || &data == &curve.back() ||
         std::hypot(point.x - seen.back().x, point.y - seen.back().y) > 0.4)
       seen.push_back(point);

@@ -121,7 +121,7 @@ std::string as_csv(const Table& table) {
     add(" high", [](const Cell& cell) { return cell.interval.high; });
   }
   std::string text;
-  for (const auto& line : lines) text += spreadsheet_row(line);
+  for (const auto& line : lines) text += csv_row(line);
   return text;
 }
 

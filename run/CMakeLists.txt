@@ -1,4 +1,5 @@
-consilium_library(run PUBLIC consilium_study consilium_plan consilium_hub consilium_audit consilium_report)
+consilium_library(run PUBLIC consilium_study consilium_plan consilium_hub consilium_audit consilium_report
+  PRIVATE consilium_classical)
 set_source_files_properties(machine.cpp PROPERTIES
   COMPILE_DEFINITIONS CONSILIUM_WORKER_HAS_CUDA=$<BOOL:${CONSILIUM_CUDA}>)
 

@@ -11,6 +11,7 @@
 #include "report/publish.h"
 #include "run/gather.h"
 #include "run/methods_text.h"
+#include "run/study_files.h"
 
 namespace consilium::run {
 namespace {
@@ -124,7 +125,7 @@ bool conclude(const StudyRun& run, const data::Store& store, const Machine& mach
     output.report = extras_of(run, results, manifest, store, request.output);
     output.report->overlays = workers.grad_cam(run, predictions, store);
   }
-  withdraw_other_manifest(folder, manifest);
+  replace_study_files(run, store, manifest);
   std::future<void> fingerprints = std::async(std::launch::async, [&] { write_training_images(run, store); });
   const std::string text =
       report::publish(std::move(predictions), run.study.ensembles, run.study.statistics, output);

@@ -4,7 +4,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
+#include "base/damaged.h"
 #include "base/json_fields.h"
 #include "base/shared_files.h"
 #include "statistics/json.h"
@@ -35,6 +35,11 @@ bool is_sound(const Manifest& manifest) {
            return model.height > 0 && model.width > 0 && std::ssize(model.files) == manifest.folds &&
                   std::ranges::all_of(model.files, lies_in_models);
          });
+}
+
+void refuse_newer(const nlohmann::json& json, const fs::path& path) {
+  if (json.contains("format_version") && json["format_version"] > manifest_version)
+    throw InputError(path.string() + " was written by a newer Consilium; upgrade to read it");
 }
 
 InputError unfinished(const fs::path& folder) {
@@ -68,23 +73,23 @@ void write_manifest(const fs::path& folder, const Manifest& manifest) {
 
 void refuse_newer_manifest(const fs::path& folder) {
   const fs::path path = folder / manifest_file;
-  if (!fs::exists(path)) return;
-  const auto json = nlohmann::json::parse(read_file(path), nullptr, /*allow_exceptions=*/false);
-  if (json.contains("format_version") && json["format_version"] > manifest_version)
-    throw InputError(path.string() + " was written by a newer Consilium; upgrade to read it");
+  if (fs::exists(path))
+    refuse_newer(nlohmann::json::parse(read_file(path), nullptr, /*allow_exceptions=*/false), path);
 }
 
 Manifest read_manifest(const fs::path& folder) {
   const fs::path path = folder / manifest_file;
   if (!exists_now(path)) throw unfinished(folder);
-  refuse_newer_manifest(folder);
   try {
-    auto manifest = nlohmann::json::parse(read_file(path)).get<Manifest>();
-    if (!is_sound(manifest))
-      throw InputError(path.string() + " is damaged: its sizes or files are not a run's");
+    const auto json = nlohmann::json::parse(read_file(path));
+    refuse_newer(json, path);
+    if (json.at("format_version") != manifest_version)
+      throw Damaged(path.string() + " is damaged: its format_version is unknown");
+    auto manifest = json.get<Manifest>();
+    if (!is_sound(manifest)) throw Damaged(path.string() + " is damaged: its sizes or files are not a run's");
     return manifest;
   } catch (const nlohmann::json::exception& error) {
-    throw InputError(path.string() + " is damaged: " + error.what());
+    throw Damaged(path.string() + " is damaged: " + error.what());
   }
 }
 

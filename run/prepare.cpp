@@ -119,6 +119,12 @@ data::Store open_data(const RunRequest& request, const fs::path& cache) {
 
 std::vector<StudyRun> prepare(std::vector<study::Study> studies, const data::Store& store,
                               const RunRequest& request) {
+  if (store.classes().size() > targets::most_classes) {
+    throw InputError(
+        std::format("{} has {} classes, such as '{}', and the limit is {}; merge or drop some with --map, or "
+                    "take the classes from a table with --labels",
+                    request.data, store.classes().size(), store.classes().front(), targets::most_classes));
+  }
   std::vector<StudyRun> runs;
   for (study::Study& study : studies) {
     StudyRun& run = runs.emplace_back(StudyRun{.study = std::move(study)});

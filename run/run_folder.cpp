@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/shared_files.h"
+#include "base/writable.h"
 #include "run/manifest.h"
 
 namespace consilium::run {
@@ -30,6 +31,7 @@ bool holds_run(const fs::path& folder) {
 
 void check_output_folder(const fs::path& folder) {
   if (fs::exists(folder) && !fs::is_directory(folder)) throw InputError(folder.string() + " is not a folder");
+  check_writable_folder(folder);
 }
 
 void check_run_folder(const fs::path& folder) {
@@ -44,12 +46,9 @@ void check_run_folder(const fs::path& folder) {
 
 RunFolder::RunFolder(const fs::path& folder) : folder_(folder), existed_(fs::exists(folder)) {
   check_run_folder(folder);
-  try {
-    fs::create_directories(folder);
-    const File marker(folder / run_marker, O_WRONLY | O_CREAT);
-  } catch (const std::system_error& error) {
-    throw InputError("cannot write to " + folder.string() + ": " + error.code().message());
-  }
+  check_writable_folder(folder);
+  fs::create_directories(folder);
+  const File marker(folder / run_marker, O_WRONLY | O_CREAT);
   lock_.emplace(folder);
 }
 

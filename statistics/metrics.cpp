@@ -44,18 +44,11 @@ std::string metric_name(size_t position) {
 void summarise(const Tally& tally, Metrics& metrics) {
   const int classes = tally.classes;
   metrics.assign(metric_count(classes), undefined);
-  std::vector<double> margins(2 * classes);
-  const std::span support(margins.data(), classes), predicted(margins.data() + classes, classes);
+  const std::vector<double>&support = tally.support, &predicted = tally.predicted;
   double total = 0, right = 0, agreement = 0, support_squares = 0, predicted_squares = 0;
-  for (int label = 0; label < classes; ++label) {
-    for (int k = 0; k < classes; ++k) {
-      support[label] += tally.confusion[label * classes + k];
-      predicted[k] += tally.confusion[label * classes + k];
-    }
-    total += support[label];
-  }
+  for (const double rows : support) total += rows;
   for (int k = 0; k < classes; ++k) {
-    const double hits = tally.confusion[k * classes + k];
+    const double hits = tally.hits[k];
     right += hits;
     agreement += support[k] * predicted[k];
     support_squares += support[k] * support[k];

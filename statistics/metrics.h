@@ -45,7 +45,8 @@ std::string metric_name(size_t position);
 /// Sums over rows, each counted as often as a resample drew it, from which the metrics follow.
 struct Tally {
   int classes = 0;
-  std::vector<double> confusion;  ///< [label][prediction]
+  std::vector<double> hits, support,
+      predicted;  ///< For each class: the diagonal and the margins of the confusion matrix.
   /// Both have an entry for each class, and last one for the scores of all classes in one ranking.
   std::vector<double> inversions;  ///< Pairs of a negative ranked above a positive; a tie is half.
   std::vector<double> precisions;  ///< The precision at each positive's score.

@@ -13,7 +13,7 @@ using Exact = std::array<double, 1>;
 
 template <class Pack>
 struct Sums {
-  std::vector<Pack> confusion, inversions, precisions;
+  std::vector<Pack> hits, misses, false_alarms, inversions, precisions;
   Pack log_loss{}, brier{}, ece{};
 };
 
@@ -49,15 +49,18 @@ template <class Pack, class Weight>
 Sums<Pack> add_up(int classes, std::span<const Term> terms, std::span<const Staircase> staircases,
                   const Weight& weight) {
   using Number = typename Pack::value_type;
-  Sums<Pack> sums{std::vector<Pack>(classes * classes), std::vector<Pack>(classes + 1),
-                  std::vector<Pack>(classes + 1)};
+  Sums<Pack> sums{std::vector<Pack>(classes), std::vector<Pack>(classes), std::vector<Pack>(classes),
+                  std::vector<Pack>(classes + 1), std::vector<Pack>(classes + 1)};
   std::array<Pack, calibration_bins> gaps{};
   Pack log_loss{}, brier{};
   for (const Term& term : terms) {
     const Pack drawn = weight(term.patient);
     const Number loss = term.log_loss, square = term.brier, gap = term.overconfidence;
-    Pack& cell = sums.confusion[term.cell];
-    for (size_t l = 0; l < drawn.size(); ++l) cell[l] += drawn[l];
+    const auto add_to = [&](Pack& sum) {
+      for (size_t l = 0; l < drawn.size(); ++l) sum[l] += drawn[l];
+    };
+    add_to((term.label == term.prediction ? sums.hits : sums.misses)[term.label]);
+    if (term.label != term.prediction) add_to(sums.false_alarms[term.prediction]);
     for (size_t l = 0; l < drawn.size(); ++l) {
       log_loss[l] += drawn[l] * loss;
       brier[l] += drawn[l] * square;
@@ -91,7 +94,13 @@ void copy_lane(const Sums<Pack>& sums, size_t lane, Tally& tally) {
     for (size_t i = 0; i < packs.size(); ++i) values[i] = packs[i][lane];
   };
   tally.classes = sums.inversions.size() - 1;
-  copy(sums.confusion, tally.confusion);
+  copy(sums.hits, tally.hits);
+  copy(sums.misses, tally.support);
+  copy(sums.false_alarms, tally.predicted);
+  for (int k = 0; k < tally.classes; ++k) {
+    tally.support[k] += tally.hits[k];
+    tally.predicted[k] += tally.hits[k];
+  }
   copy(sums.inversions, tally.inversions);
   copy(sums.precisions, tally.precisions);
   tally.log_loss = sums.log_loss[lane];
@@ -119,7 +128,8 @@ std::vector<Term> terms_of(const ScoredRows& rows) {
     for (int k = 0; k < rows.classes; ++k) squares += (p[k] - (k == label)) * (p[k] - (k == label));
     // With two classes the Brier score is by custom that of one of them.
     terms[row] = {rows.patients[row],
-                  label * rows.classes + top,
+                  label,
+                  top,
                   calibration_bin(p[top]),
                   -safe_log(p[label]),
                   flushed(rows.classes == 2 ? squares / 2 : squares),

@@ -26,7 +26,7 @@ class Resampler {
 
   /// What a row adds to a tally.
   struct Term {
-    int patient, cell, bin;
+    int patient, label, prediction, bin;
     double log_loss, brier, overconfidence;
   };
   /// A class's ranking down to its last positive, cut into steps at each score that positives have.

@@ -17,6 +17,11 @@ struct Defaults {
   const Keys of_study = study_keys(study), of_member = member_keys(member), of_ensemble = ensemble_keys(spec);
 };
 
+const Defaults& default_study() {
+  static const Defaults defaults;
+  return defaults;
+}
+
 void check_top_level(const Setting& entry, const Defaults& defaults) {
   const std::string first = first_part(entry.key);
   if (is_known(defaults.of_study, first)) return;
@@ -40,7 +45,7 @@ std::string table_of(const std::string& key) {
 }
 
 Table settled(const Setting& entry, const fs::path& folder) {
-  const Defaults defaults;
+  const Defaults& defaults = default_study();
   const std::string table = table_of(entry.key);
   if (table.empty()) {
     check_top_level(entry, defaults);
@@ -67,7 +72,7 @@ Table study_table(const Table& document) {
 }
 
 std::string filled_in(const Table& document) {
-  const Defaults defaults;
+  const Defaults& defaults = default_study();
   const Table study = merged(values_of(defaults.of_study), study_table(document));
   std::string text, header;
   for (const Setting& entry : study) {

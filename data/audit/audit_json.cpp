@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
+#include "base/writable.h"
 #include "data/audit/audit.h"
 
 namespace consilium::data {
@@ -22,11 +22,9 @@ std::string audit_json(const Audit& audit) {
   return json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
-void write_audit(const fs::path& path, const Audit& audit) try {
+void write_audit(const fs::path& path, const Audit& audit) {
+  check_writable_file(path);
   write_file(path, audit_json(audit));
-} catch (const std::system_error& error) {
-  throw InputError("cannot write " + path.string() + ": " + error.code().message() +
-                   "; name another file with -o");
 }
 
 }  // namespace consilium::data

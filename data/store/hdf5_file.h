@@ -4,7 +4,7 @@
 #include <highfive/highfive.hpp>
 #include <mutex>
 
-#include "base/error.h"
+#include "base/damaged.h"
 #include "base/files.h"
 
 namespace consilium::data {
@@ -30,7 +30,7 @@ inline void with_hdf5(const fs::path& path, bool create, const std::function<voi
   } catch (const HighFive::Exception& error) {
     if (create)
       throw std::runtime_error("cannot write " + path.string() + "; is the disk full? " + error.what());
-    throw InputError(path.string() + " is missing or damaged; ingest the images again. " + error.what());
+    throw Damaged(path.string() + " is missing or damaged; ingest the images again. " + error.what());
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "data/store/hdf5_file.h"
+#include "data/store/index_checksum.h"
 
 namespace consilium::data {
 namespace {
@@ -111,12 +112,12 @@ void set_digests(Index& index) {
 fs::path index_path(const fs::path& store) { return store / "index.h5"; }
 
 void write_index(const fs::path& store, const Index& index) {
-  NewFile target(index_path(store));
-  with_hdf5(target.file().path(), true, [&](HighFive::File& file) {
+  const NewFile draft(index_path(store));
+  with_hdf5(draft.file().path(), true, [&](HighFive::File& file) {
     file.createAttribute("format_version", index.version);
     visit_layout(index, Writer{file});
   });
-  target.commit();
+  write_with_checksum(draft.file().path(), index_path(store));
 }
 
 Index read_index(const fs::path& store) {
@@ -127,8 +128,13 @@ Index read_index(const fs::path& store) {
       throw InputError(store.string() + " has store format " + std::to_string(version) +
                        ", which needs a newer Consilium");
     index.version = version;
+    if (!matches_checksum(index_path(store)))
+      throw HighFive::FileException("It does not match its checksum.");
     visit_layout(index, Reader{file});
     check_consistent(index);
+    const std::string recorded = index.digest;
+    set_digests(index);
+    if (index.digest != recorded) throw HighFive::DataSetException("Its samples do not match its digest.");
   });
   return index;
 }

@@ -6,14 +6,15 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/damaged.h"
 #include "base/digest.h"
-#include "base/error.h"
 #include "data/copies/search.h"
 
 namespace consilium::data {
 namespace {
 
-// The file is this heading, the sorted digests, and the fingerprints.
+// The file is this heading, the sorted digests, the fingerprints and, from version 2 on, a digest of all
+// that.
 struct Heading {
   std::array<char, 8> kind = {'C', 'S', 'L', 'K', 'N', 'O', 'W', 'N'};
   uint64_t version = fingerprint_version, digests = 0, fingerprints = 0;
@@ -25,10 +26,13 @@ Heading read_heading(std::string_view bytes, const fs::path& path) {
   if (bytes.size() >= sizeof heading) std::memcpy(&heading, bytes.data(), sizeof heading);
   if (heading.kind == Heading().kind && heading.version > fingerprint_version)
     throw InputError(path.string() + " needs a newer Consilium");
-  if (heading.kind != Heading().kind || std::max(heading.digests, heading.fingerprints) > bytes.size() ||
-      bytes.size() !=
-          sizeof heading + heading.digests * digest_size + heading.fingerprints * sizeof(Fingerprint))
-    throw InputError(path.string() + " is damaged");
+  const size_t size =
+      sizeof heading + heading.digests * digest_size + heading.fingerprints * sizeof(Fingerprint);
+  if (heading.kind != Heading().kind ||
+      std::max({heading.digests, heading.fingerprints, size}) > bytes.size() ||
+      bytes.substr(size) != (heading.version == 1 ? "" : digest(bytes.substr(0, size))) ||
+      bytes.substr(sizeof heading, heading.digests * digest_size).find('\0') != std::string_view::npos)
+    throw Damaged(path.string() + " is damaged" + damage_remedy);
   return heading;
 }
 
@@ -46,14 +50,16 @@ void write_known_images(const Store& store, std::span<const int> rows, const fs:
     if (bytes.size() > 1 << 20) file.append(std::exchange(bytes, {}));
   }
   file.append(bytes);
+  file.append(digest(MappedFile(file.file().path()).bytes()));
   file.commit();
 }
 
 void write_known_digests(const fs::path& known_images, const fs::path& path) {
   const MappedFile from(known_images);
   const Heading heading{.digests = read_heading(from.bytes(), known_images).digests};
-  write_file(path, std::string(bytes_of(std::array{heading}))
-                       .append(from.bytes().substr(sizeof heading, heading.digests * digest_size)));
+  std::string bytes(bytes_of(std::array{heading}));
+  bytes += from.bytes().substr(sizeof heading, heading.digests * digest_size);
+  write_file(path, bytes + digest(bytes));
 }
 
 struct KnownImages::Content {

@@ -14,9 +14,7 @@ void check_replaceable(const fs::path& folder) {
   if (!fs::is_directory(folder)) throw InputError(folder.string() + " is a file; a store is a folder");
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename().string();
-    const bool ours = name == "index.h5" || name == "audit.json" || name == "audit-pairs.html" ||
-                      (name.starts_with("shard-") && name.ends_with(".h5"));
-    if (!ours || !is_store(folder))
+    if (!is_store_file(name) || !is_store(folder))
       throw InputError(folder.string() + " holds " + name +
                        ", which is no part of a store; choose a new or empty folder");
   }
@@ -40,6 +38,11 @@ File lock(const fs::path& folder, const fs::path& workshop) try {
 }
 
 }  // namespace
+
+bool is_store_file(const std::string& name) {
+  return name == "index.h5" || name == "audit.json" || name == "audit-pairs.html" ||
+         (name.starts_with("shard-") && name.ends_with(".h5"));
+}
 
 NewStore::NewStore(const fs::path& folder)
     : folder_(plain_path(folder)),

@@ -4,6 +4,9 @@
 
 namespace consilium::data {
 
+/// Whether a store's folder may hold a file of this name.
+bool is_store_file(const std::string& name);
+
 /// A store under construction, in a hidden folder beside its place. It takes that place only on commit().
 class NewStore {
  public:

@@ -78,7 +78,7 @@ void Shards::read(int shard, Extent Layout::* dataset, uint64_t offset, void* in
     extent = layouts_.at(shard).*dataset;
   }
   if (offset > extent.size || size > extent.size - offset)
-    throw InputError(path.string() + " does not fit the store's index; ingest the images again");
+    throw Damaged(path.string() + " does not fit the store's index; ingest the images again");
   // Opened for each read: a large store has more shards than a process may hold open.
   File(path, O_RDONLY).read_at(extent.start + offset, into, size);
 }

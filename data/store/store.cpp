@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/damaged.h"
 #include "base/digest.h"
-#include "base/error.h"
 #include "base/parallel.h"
 #include "data/store/shards.h"
 
@@ -12,8 +12,8 @@ namespace {
 
 Image checked(Image image, const auto& owner, const fs::path& store) {
   if (pixel_digest(image) != owner.digest)
-    throw InputError("the pixels of " + owner.id + " in " + store.string() +
-                     " are damaged; ingest the images again");
+    throw Damaged("the pixels of " + owner.id + " in " + store.string() +
+                  " are damaged; ingest the images again");
   return image;
 }
 
@@ -49,7 +49,11 @@ Image Store::image(const Mask& mask) const {
 
 Fingerprint Store::fingerprint(int row) const {
   // The fingerprints in a store of version 1 are of that version too.
-  return index_.version < 2 ? data::fingerprint(image(row)) : shards_->fingerprint(index_.places.at(row));
+  if (index_.version < 2) return data::fingerprint(image(row));
+  const Fingerprint stored = shards_->fingerprint(index_.places.at(row));
+  // It has no checksum, but follows from the pixels, which have one.
+  const bool zeroed = bytes_of(std::span(&stored, 1)).find_first_not_of('\0') == std::string_view::npos;
+  return zeroed ? data::fingerprint(image(row)) : stored;
 }
 
 void write_pixels(const Store& store, std::span<const int> rows, int height, int width,

@@ -1,7 +1,8 @@
 #include "network/tensors/arrays.h"
 
-#include "base/error.h"
+#include "base/damaged.h"
 #include "network/tensors/array_formats.h"
+#include "network/tensors/checksum.h"
 
 namespace consilium::network {
 
@@ -35,7 +36,9 @@ Array own_array(Element element, std::vector<int64_t> shape, std::string bytes) 
   return {element, std::move(shape), *owner, owner};
 }
 
-Arrays read_arrays(const fs::path& path) {
+namespace {
+
+Arrays map_arrays(const fs::path& path) {
   const auto file = std::make_shared<const MappedFile>(path);
   try {
     Arrays arrays =
@@ -49,14 +52,26 @@ Arrays read_arrays(const fs::path& path) {
     }
     return arrays;
   } catch (const Unreadable& error) {
-    throw InputError("cannot read " + path.string() + ": " + error.what());
+    throw Damaged("cannot read " + path.string() + ": " + error.what());
   }
 }
+
+}  // namespace
+
+Arrays read_arrays(const fs::path& path) {
+  Arrays arrays = map_arrays(path);
+  const auto checksum = arrays.metadata.find(checksum_key);
+  if (checksum != arrays.metadata.end() && checksum->second != checksum_of(arrays))
+    throw Damaged(path.string() + " is damaged: it does not match its checksum" + damage_remedy);
+  return arrays;
+}
+
+std::map<std::string, std::string> read_metadata(const fs::path& path) { return map_arrays(path).metadata; }
 
 const Array& tensor_of(const Arrays& arrays, const std::string& name, Element element, const fs::path& path) {
   const auto found = arrays.tensors.find(name);
   if (found == arrays.tensors.end() || found->second.element != element)
-    throw InputError(path.string() + " lacks the tensor '" + name + "'");
+    throw Damaged(path.string() + " lacks the tensor '" + name + "'");
   return found->second;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "network/tensors/array_formats.h"
+#include "network/tensors/checksum.h"
 
 namespace consilium::network {
 namespace {
@@ -48,7 +49,8 @@ Arrays parse_safetensors(std::string_view file) {
 
 void write_arrays(const fs::path& path, const Arrays& arrays) {
   nlohmann::json header = nlohmann::json::object();
-  if (!arrays.metadata.empty()) header[metadata_key] = arrays.metadata;
+  header[metadata_key] = arrays.metadata;
+  header[metadata_key][checksum_key] = checksum_of(arrays);
   std::vector<std::string_view> contents;
   uint64_t offset = 0;
   // The format allows no gaps, so only this order keeps every tensor aligned.

@@ -104,7 +104,8 @@ FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware) {
               static_cast<int64_t>(state_bytes + size.parameters * 12 +
                                    1.5 * size.values * rates.value_bytes * std::max(recipe.batch, 32)),
           .checkpoint_bytes = static_cast<int64_t>(state_bytes),
-          .model_bytes = static_cast<int64_t>(model_bytes)};
+          .model_bytes = static_cast<int64_t>(model_bytes),
+          .map_bytes = static_cast<int64_t>(size.values * rates.value_bytes)};
 }
 
 FrozenCost cost_of(const Job& job, const FrozenPrefix& frozen_prefix, const Hardware& hardware) {

@@ -23,6 +23,7 @@ struct FitCost {
   double serial = 0;              ///< The share of that which replicas do not shorten, with what they add.
   double checkpoint_seconds = 0;  ///< To write one and start again from it.
   int64_t memory_bytes = 0, checkpoint_bytes = 0, model_bytes = 0;
+  int64_t map_bytes = 0;  ///< What a step keeps of each image for the backward pass.
 };
 FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware);
 

@@ -99,8 +99,21 @@ TEST(Csv, RandomBytesGiveATableOrAnInputError) {
 }
 
 TEST(Csv, FormulasStayTextInSpreadsheets) {
-  EXPECT_EQ(spreadsheet_row({"=1+1", "@x", "-0.5", "+a,b", "a=b"}), "'=1+1,'@x,-0.5,\"'+a,b\",a=b\n");
-  EXPECT_EQ(csv_row({"=1+1"}), "=1+1\n");
+  EXPECT_EQ(csv_row({"=1+1", "@x", "-0.5", "+a,b", "a=b"}), "'=1+1,'@x,-0.5,\"'+a,b\",a=b\n");
+  EXPECT_EQ(comma_list({"=1+1", "a,b"}), "=1+1,\"a,b\"");
+}
+
+TEST(Csv, NoWrittenCellIsAFormulaAndAllComeBack) {
+  const std::string letters = "''=+-@ \t1x,";
+  for (int trial = 0; trial < 1000; ++trial) {
+    std::string text;
+    for (int i = 0; i <= trial % 4; ++i) text += letters[Key(trial).with(i).below(letters.size())];
+    const std::string cell = csv_cell(text);
+    const size_t first = cell.find_first_not_of("\" \t");
+    EXPECT_TRUE(first == cell.npos || cell.find_first_of("=+-@") != first || parse_number(cell)) << cell;
+    const Cells cells = {{"id", text, "last"}, {"a", text, "b"}};
+    ASSERT_EQ(read(csv_row(cells[0]) + csv_row(cells[1])), cells) << text;
+  }
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "base/temporary_folder.h"
 #include "network/builder.h"
 #include "network/model_file.h"
+#include "network/tensors/checksum.h"
 #include "network/zoo/assemble.h"
 #include "study/fits/fit_result.h"
 #include "tests/base/refusal.h"
@@ -52,9 +53,33 @@ TEST(Files, AnIncompleteNewerOrForeignModelIsRefused) {
   write_model(path, tiny_model());
   EXPECT_THAT([&] { read_model(path); }, is_refused("lacks the tensor 'a b.conv.weight'"));
   replace_in(path, R"(\"format\":1)", R"(\"format\":2)");
+  EXPECT_THAT([&] { read_model(path); }, is_refused("checksum"));
+  write_arrays(path, {.metadata = read_metadata(path)});
   EXPECT_THAT([&] { read_model(path); }, is_refused("format 2"));
   write_arrays(path, tiny_model().weights);
   EXPECT_THAT([&] { read_model(path); }, is_refused("no sound consilium.network"));
+}
+
+TEST(Files, NoChangedBitGivesOtherWeightsOrMetadata) {
+  const TemporaryFolder folder;
+  const fs::path path = folder / "model";
+  write_model(path, tiny_model());
+  const std::string bytes = read_file(path), checksum = checksum_of(read_arrays(path));
+  size_t refused = 0;
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    std::string changed = bytes;
+    changed[at] = static_cast<char>(changed[at] ^ 1 << at % 8);
+    write_unsynced(path, changed);
+    try {
+      Arrays read = read_arrays(path);
+      // The checksum's own name may be what was hit.
+      std::erase_if(read.metadata, [&](const auto& entry) { return entry.second == checksum; });
+      EXPECT_EQ(checksum_of(read), checksum) << at;
+    } catch (const InputError&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, bytes.size() * 9 / 10);
 }
 
 TEST(Files, WorkComesBackAsItWasWritten) {

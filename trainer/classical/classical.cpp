@@ -6,10 +6,11 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "base/error.h"
+#include "base/damaged.h"
 #include "base/json_fields.h"
 #include "base/parallel.h"
 #include "base/record.h"
+#include "network/tensors/checksum.h"
 #include "study/fits/json.h"
 #include "study/fits/sampling.h"
 #include "trainer/classical/features.h"
@@ -51,7 +52,7 @@ Learned load(const fs::path& path) {
   Learned model{.arrays = network::read_arrays(path), .path = path};
   read_record(classical_format, model.arrays.metadata[classical_format.kind], path,
               [&](const nlohmann::json& fields) { fields.get_to(model.about); });
-  if (model.about.classes < 1) throw InputError(path.string() + " is damaged: it has no classes");
+  if (model.about.classes < 1) throw Damaged(path.string() + " is damaged: it has no classes");
   return model;
 }
 
@@ -116,10 +117,16 @@ study::FitResult fit_classical(const study::Job& job, const study::Fit& fit, int
 }
 
 bool is_classical_model(const fs::path& path) {
-  return network::read_arrays(path).metadata.contains(classical_format.kind);
+  return network::read_metadata(path).contains(classical_format.kind);
 }
 
-ClassicalModel inspect_classical(const fs::path& path) { return load(path).about; }
+ClassicalModel inspect_classical(const fs::path& path) {
+  const Learned model = load(path);
+  // Each kind checks its tensors before it predicts.
+  const Features features(model.about.settings, model.about.height, model.about.width);
+  find_kind(model.about.settings.kind).predict(model, {.features = features.size()}, {});
+  return model.about;
+}
 
 std::vector<float> predict_classical(const fs::path& path, std::span<const uint8_t> images, int threads) {
   const Learned model = load(path);

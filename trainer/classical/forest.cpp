@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "base/damaged.h"
 #include "base/digest.h"
-#include "base/error.h"
 #include "trainer/classical/table.h"
 #include "trainer/classical/tree.h"
 
@@ -67,7 +67,9 @@ Forest unpack(const Learned& model, int64_t features) {
     const auto [feature, threshold, next] = forest.nodes[i];
     sound &= feature < 0 ? next >= 0 && next < leaves : feature < features && next > i && next < nodes - 1;
   }
-  if (!sound) throw InputError(model.path.string() + " is damaged: a tree leads nowhere");
+  const auto is_zero = [](float share) { return share == 0; };
+  sound &= leaves > 0 && !std::ranges::all_of(forest.shares.last(model.about.classes), is_zero);
+  if (!sound) throw Damaged(model.path.string() + " is damaged: a tree leads nowhere");
   return forest;
 }
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <queue>
 
+#include "base/damaged.h"
 #include "base/digest.h"
-#include "base/error.h"
 #include "trainer/classical/dot_products.h"
 #include "trainer/classical/kinds.h"
 #include "trainer/classical/table.h"
@@ -33,7 +33,7 @@ Memory memory_of(const Learned& model, size_t features) {
   const auto is_class = [&](int label) { return label >= 0 && label < model.about.classes; };
   if (count == 0 || memory.rows.size() != count * features || memory.offsets.size() != count ||
       model.about.settings.neighbours < 1 || !std::ranges::all_of(memory.labels, is_class))
-    throw InputError(model.path.string() + " is damaged: its rows and labels do not agree");
+    throw Damaged(model.path.string() + " is damaged: its rows and labels do not agree");
   return memory;
 }
 

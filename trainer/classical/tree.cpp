@@ -25,6 +25,18 @@ struct Split {
   double purity = 0;
 };
 
+/// The class weights on one side of a threshold.
+struct Side {
+  int64_t total = 0, squares = 0;
+
+  /// One class's weight goes from `before` to `after`.
+  void change(int64_t before, int64_t after) {
+    total += after - before;
+    squares += after * after - before * before;
+  }
+  double purity() const { return static_cast<double>(squares) / total; }
+};
+
 std::vector<Draw> bootstrap(const std::vector<int>& labels, Key key) {
   std::vector<int> weights(labels.size());
   for (size_t i = 0; i < labels.size(); ++i) ++weights[key.with(i).below(labels.size())];
@@ -35,6 +47,7 @@ std::vector<Draw> bootstrap(const std::vector<int>& labels, Key key) {
 }
 
 /// Finds a node's best split. A feature has only 256 values, so counting them takes the place of sorting.
+/// Only the classes that occur at a value are visited, so a node costs its rows and not rows times classes.
 class Splitter {
  public:
   Splitter(const TrainingSet& training_set, const uint8_t* columns)
@@ -42,6 +55,7 @@ class Splitter {
         columns_(columns),
         order_(training_set.samples.features),
         weights_(levels * training_set.classes),
+        labels_(levels * (training_set.classes + 1)),
         left_(training_set.classes) {
     std::iota(order_.begin(), order_.end(), 0);
   }
@@ -53,6 +67,8 @@ class Splitter {
     const auto choose = [&](size_t i) {
       std::swap(order_[i], order_[i + key.with(i).below(order_.size() - i)]);
     };
+    Side all;
+    for (const int64_t weight : totals) all.change(0, weight);
     Split best;
     bool varies = false;
     choose(0);
@@ -63,7 +79,7 @@ class Splitter {
         prefetch(draws, column(order_[i + 1]));
       }
       count(draws, column(order_[i]));
-      varies |= scan(order_[i], draws.size(), totals, best);
+      varies |= scan(order_[i], draws.size(), totals, all, best);
     }
     return best;
   }
@@ -78,14 +94,20 @@ class Splitter {
     const size_t classes = left_.size();
     for (const Draw draw : draws) {
       const size_t value = values[draw.row];
-      weights_[value * classes + draw.label] += draw.weight;
+      int32_t& weight = weights_[value * classes + draw.label];
+      // Without a branch, so it writes one place past the list.
+      labels_[value * (classes + 1) + label_counts_[value]] = draw.label;
+      label_counts_[value] += weight == 0 ? 1 : 0;
+      weight += draw.weight;
       ++rows_[value];
       present_[value / 64] |= uint64_t{1} << (value % 64);
     }
   }
 
   /// Tries each threshold between the counted values, and clears the counts. Returns whether there is one.
-  bool scan(int feature, int64_t rows, const std::vector<int64_t>& totals, Split& best) {
+  bool scan(int feature, int64_t rows, const std::vector<int64_t>& totals, Side right, Split& best) {
+    const size_t classes = left_.size();
+    Side left;
     std::ranges::fill(left_, 0);
     const int64_t least = std::max(training_set_.settings.min_leaf, 1);
     int64_t left_rows = 0;
@@ -94,11 +116,16 @@ class Splitter {
       for (uint64_t bits = std::exchange(present_[word], 0); bits != 0; bits &= bits - 1, ++distinct) {
         const int value = static_cast<int>(word * 64) + std::countr_zero(bits);
         if (left_rows >= least && rows - left_rows >= least) {
-          const double found = purity(totals);
+          const double found = left.purity() + right.purity();
           if (found > best.purity) best = {feature, (previous + value) / 2, found};
         }
-        for (size_t c = 0; c < left_.size(); ++c)
-          left_[c] += std::exchange(weights_[value * left_.size() + c], 0);
+        for (const int32_t c :
+             std::span(&labels_[value * (classes + 1)], std::exchange(label_counts_[value], 0))) {
+          const int64_t before = left_[c],
+                        after = left_[c] += std::exchange(weights_[value * classes + c], 0);
+          left.change(before, after);
+          right.change(totals[c] - before, totals[c] - after);
+        }
         left_rows += std::exchange(rows_[value], 0);
         previous = value;
       }
@@ -106,23 +133,12 @@ class Splitter {
     return distinct > 1;
   }
 
-  double purity(const std::vector<int64_t>& totals) const {
-    int64_t left = 0, right = 0, left_squares = 0, right_squares = 0;
-    for (size_t c = 0; c < left_.size(); ++c) {
-      const int64_t rest = totals[c] - left_[c];
-      left += left_[c];
-      right += rest;
-      left_squares += left_[c] * left_[c];
-      right_squares += rest * rest;
-    }
-    return static_cast<double>(left_squares) / left + static_cast<double>(right_squares) / right;
-  }
-
   const TrainingSet& training_set_;
   const uint8_t* columns_;
   std::vector<int> order_;        ///< The features, shuffled as far as a node needs.
   std::vector<int32_t> weights_;  ///< For each value and class.
-  std::array<int32_t, levels> rows_{};
+  std::vector<int32_t> labels_;   ///< For each value, the classes that have weight there.
+  std::array<int32_t, levels> rows_{}, label_counts_{};
   std::array<uint64_t, levels / 64> present_{};
   std::vector<int64_t> left_;
 };

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "trainer/engine/plain_errors.h"
 #include "trainer/serve/answers.h"
 
 namespace consilium::trainer {
@@ -12,8 +13,10 @@ namespace {
 
 Reply reply_to(const Request& request, Device& device) {
   try {
-    if (request.ask == Ask::predict) return {.bytes = answer_predict(request, device)};
-    if (request.ask == Ask::explain) return {.bytes = answer_explain(request, device)};
+    if (request.ask == Ask::predict)
+      return {.bytes = with_plain_errors([&] { return answer_predict(request, device); })};
+    if (request.ask == Ask::explain)
+      return {.bytes = with_plain_errors([&] { return answer_explain(request, device); })};
     device = open_device(request.device, request.precision, available_cores());
     // Only training shows whether a network stays within the range of fp16.
     if (device.type == at::kHalf) device.type = at::kFloat;

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "study/plan/processor.h"
+#include "trainer/engine/plain_errors.h"
 #include "trainer/training/task.h"
 #include "trainer/worker/common_device.h"
 #include "trainer/worker/subcommands.h"
@@ -51,8 +52,10 @@ int train(const fs::path& work_file) {
     const study::Job& job = work.jobs[fit_group.job];
     if (!frozen_prefixes.contains(fit_group.job))
       frozen_prefixes[fit_group.job] = study::find_frozen_prefixes(job);
-    run_task(
-        {job, frozen_prefixes[fit_group.job], resources, hardware, device, fit_group, assignment, features});
+    with_plain_errors([&] {
+      run_task({job, frozen_prefixes[fit_group.job], resources, hardware, device, fit_group, assignment,
+                features});
+    });
   });
 }
 
