@@ -27,7 +27,7 @@ void check_writable_folder(const fs::path& folder) {
 
 void check_writable_file(const fs::path& file) {
   if (std::error_code absent; fs::is_directory(file, absent))
-    throw InputError("cannot write " + file.string() + ": it is a folder; name a file with -o");
+    throw InputError("cannot write " + file.string() + ": it is a folder; name another file with -o");
   try_writing(fs::absolute(file).parent_path(), "cannot write " + file.string());
 }
 

@@ -5,7 +5,7 @@ checkout=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd -P)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/consilium
 reference=$cache/env-reference
 sources=(CMakeLists.txt base cluster cmake data ensemble inference launcher network report run slurm statistics studies
-  study trainer)
+  study targets trainer)
 extra_options=()  # For CMake.
 
 say() { echo "consilium: $*" >&2; }
