@@ -70,6 +70,12 @@ def write_class_folders(
     return folder
 
 
+def zero_second_half(path: Path) -> None:
+    """As a crash leaves a file whose last blocks never reached the disk."""
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+
+
 def read_rows(path: Path) -> list[dict[str, str]]:
     with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))

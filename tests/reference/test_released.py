@@ -4,21 +4,25 @@ import json
 import tarfile
 from collections import Counter
 
+import h5py
 import numpy as np
 import pytest
 import release
 from jobs import events
 from lab import metrics, stamps
 from PIL import Image
-from support import consilium, read_rows
+from support import consilium, read_rows, zero_second_half
+
+
+def unpack(name, folder):
+    with tarfile.open(release.ARCHIVES / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
 
 
 @pytest.fixture(scope="module", params=["0.1.0", "98257b9"])
 def old(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(release.ARCHIVES / f"{request.param}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpack(request.param, tmp_path_factory.mktemp("released"))
 
 
 def assert_same_rows(rows, recorded):
@@ -99,3 +103,22 @@ def test_a_run_knows_copies_of_its_images_by_the_fingerprints_it_has(old, tmp_pa
         Image.open(old / "images" / name).point(lambda grey: grey - 9).save(tmp_path / f"{number}.png")
     consilium("predict", old / "run", tmp_path, "-o", tmp_path / "out" / "copies.csv")
     assert {row["in_training_data"] for row in read_rows(tmp_path / "out" / "copies.csv")} == {"1"}
+
+
+def test_files_without_a_checksum_show_zeroed_blocks_by_their_content(tmp_path):
+    old = unpack("98257b9", tmp_path)
+    path = min(old.glob("bundle/models/net@2/*"))
+    zero_second_half(path)
+    assert f"{path} is damaged" in consilium("predict", old / "bundle", old / "new", status=2).stderr
+
+    patterns = "run/fits/*", "run/models/frozen/*", "run/models/knn/*", "run/models/forest/*"
+    paths = [path for pattern in (*patterns, "stopped/*/checkpoints/*") for path in old.glob(pattern)]
+    for path in paths:
+        zero_second_half(path)
+    message = consilium("run", "study.toml", "--data", "store", "-o", "run", "--dry-run", cwd=old).stderr
+    message += consilium(*release.long_run(old, "stopped"), "--dry-run").stderr
+    assert [path for path in paths if f"{path} is damaged" not in message] == []
+
+    with h5py.File(old / "store" / "index.h5", "r+") as index:
+        index["samples/label"][...] = 0
+    assert "damaged" in consilium("audit", old / "store", status=2).stderr

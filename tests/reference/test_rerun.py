@@ -52,18 +52,6 @@ def test_a_lost_phase_is_restored_alone(lab, tmp_path):
     assert predictions(run) == expected
 
 
-@pytest.mark.parametrize("pattern", ["fits/*", "models/net@1/*"])
-def test_a_damaged_file_is_named_with_its_remedy(lab, tmp_path, pattern):
-    run = lab.copy(tmp_path)
-    path = next(run.glob(pattern))
-    path.write_bytes(path.read_bytes()[:-1])
-    message = lab.run(run, status=2).stderr
-    assert path.name in message and "deleted" in message
-    path.unlink()
-    lab.run(run, "-n", 1)
-    assert predictions(run) == predictions(lab.first)
-
-
 def test_an_added_member_is_all_that_trains_and_a_diverged_one_fails_alone(lab, tmp_path):
     run = lab.copy(tmp_path)
     before = stamps(run / "fits") | stamps(run / "models")

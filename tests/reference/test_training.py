@@ -133,7 +133,9 @@ class FindingsCase(Case):
         errors = F.binary_cross_entropy_with_logits(logits, values, pos_weight=weights, reduction="none")
         if gamma:
             present = (-logits).sigmoid() ** gamma * F.softplus(-logits)
-            errors = weights * values * present + (1 - values) * logits.sigmoid() ** gamma * F.softplus(logits)
+            errors = weights * values * present + (1 - values) * logits.sigmoid() ** gamma * F.softplus(
+                logits
+            )
         return (mask * errors).sum() / mask.sum().clamp(min=1)
 
 
