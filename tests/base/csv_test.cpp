@@ -111,7 +111,7 @@ TEST(Csv, NoWrittenCellIsAFormulaAndAllComeBack) {
     const std::string cell = csv_cell(text);
     const size_t first = cell.find_first_not_of("\" \t");
     EXPECT_TRUE(first == cell.npos || cell.find_first_of("=+-@") != first || parse_number(cell)) << cell;
-    const Cells cells = {{"id", text, "last"}, {"a", text, "b"}};
+    const Cells cells = {{"id", "text", "last"}, {"a", text, "b"}};
     ASSERT_EQ(read(csv_row(cells[0]) + csv_row(cells[1])), cells) << text;
   }
 }

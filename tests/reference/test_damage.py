@@ -18,6 +18,13 @@ def flip_a_late_bit(path):
     path.write_bytes(content)
 
 
+def zero_an_early_block(path):
+    """Of a shard, that is pixels."""
+    with path.open("r+b") as file:
+        file.seek(8192)
+        file.write(bytes(4096))
+
+
 def cut_short(path):
     path.write_bytes(path.read_bytes()[:-1])
 
@@ -108,7 +115,7 @@ def test_a_runs_own_store_is_ingested_again_when_it_is_damaged(lab, tmp_path):
     lab.run(run, data=lab.images, settings=["member.net.skip=true"])
     expected, known = predictions(run), (run / "known-images.bin").read_bytes()
     for name in ("shard-00000.h5", "index.h5"):
-        for damage in (zero_second_half, cut_short, Path.unlink):
+        for damage in (zero_an_early_block, cut_short, Path.unlink):
             damage(run / "store" / name)
             shutil.rmtree(run / "fits")
             assert (
@@ -122,7 +129,7 @@ def test_a_damaged_store_that_is_the_data_is_kept(lab, tmp_path):
     run = lab.copy(tmp_path)
     store = Path(shutil.copytree(lab.store, run / "store"))
     shutil.rmtree(run / "fits")
-    zero_second_half(store / "shard-00000.h5")
+    zero_an_early_block(store / "shard-00000.h5")
     before = stamps(store)
     assert "damaged; ingest" in lab.run(run, data=store, status=2).stderr
     assert stamps(store) == before

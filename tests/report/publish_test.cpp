@@ -115,7 +115,8 @@ TEST(Publish, NewImagesKeepTheFittedThresholdAndMayLackAClass) {
   const Predictions external{
       development.classes,
       {},
-      {{"a", 0}, {"b", 1}, {"c", 1}},
+      {{"a"}, {"b"}, {"c"}},
+      targets::Targets::of_classes(3, {0, 1, 1}),
       {{{}, {0, 1, 2}}},
       {{"final", Role::ensemble, {{{}, {0.25, 0.7, 0.05, 0.15, 0.8, 0.05, 0.6, 0.3, 0.1}}}}}};
   const TemporaryFolder scratch;

@@ -52,6 +52,7 @@ Learned load(const fs::path& path) {
   Learned model{.arrays = network::read_arrays(path), .path = path};
   read_record(classical_format, model.arrays.metadata[classical_format.kind], path,
               [&](const nlohmann::json& fields) { fields.get_to(model.about); });
+  network::refuse_zeroed_weights(model.arrays, path);
   if (model.about.classes < 1) throw Damaged(path.string() + " is damaged: it has no classes");
   return model;
 }

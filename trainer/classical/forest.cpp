@@ -67,8 +67,6 @@ Forest unpack(const Learned& model, int64_t features) {
     const auto [feature, threshold, next] = forest.nodes[i];
     sound &= feature < 0 ? next >= 0 && next < leaves : feature < features && next > i && next < nodes - 1;
   }
-  const auto is_zero = [](float share) { return share == 0; };
-  sound &= leaves > 0 && !std::ranges::all_of(forest.shares.last(model.about.classes), is_zero);
   if (!sound) throw Damaged(model.path.string() + " is damaged: a tree leads nowhere");
   return forest;
 }

@@ -23,12 +23,6 @@ struct Memory {
   size_t features;
 };
 
-int64_t offset_of(std::span<const uint8_t> row) {
-  int64_t offset = 0;
-  for (const int value : row) offset += int64_t{value} * (value - 256);
-  return offset;
-}
-
 Memory memory_of(const Learned& model, size_t features) {
   const Memory memory{
       values_of<uint8_t>(network::tensor_of(model.arrays, "rows", network::Element::UInt8, model.path)),
@@ -38,8 +32,7 @@ Memory memory_of(const Learned& model, size_t features) {
   const size_t count = memory.labels.size();
   const auto is_class = [&](int label) { return label >= 0 && label < model.about.classes; };
   if (count == 0 || memory.rows.size() != count * features || memory.offsets.size() != count ||
-      model.about.settings.neighbours < 1 || !std::ranges::all_of(memory.labels, is_class) ||
-      memory.offsets.back() != offset_of(memory.rows.last(features)))
+      model.about.settings.neighbours < 1 || !std::ranges::all_of(memory.labels, is_class))
     throw Damaged(model.path.string() + " is damaged: its rows and labels do not agree");
   return memory;
 }
@@ -110,7 +103,9 @@ network::Arrays fit_neighbours(const TrainingSet& training_set, const ThreadPool
   pool.run(count, [&](size_t row) {
     const std::span values(table.get() + row * features, features);
     training_set.samples.read(row, values.data());
-    offsets[row] = offset_of(values);
+    int64_t offset = 0;
+    for (const int value : values) offset += value * (value - 256);
+    offsets[row] = offset;
   });
   return {{{"rows",
             {network::Element::UInt8,
