@@ -180,7 +180,7 @@ def test_the_report_is_self_contained_and_names_stay_text(report):
         "'=1+1",
         'é, "x"',
     ]
-    assert "=2+2" in {row["model"] for row in read_rows(report / "predictions.csv")}
+    assert "'=2+2" in {row["model"] for row in read_rows(report / "predictions.csv")}
     final = json.loads((report / "metrics.json").read_text())["models"]["final"]
     assert float(read_rows(report / "tables/models.csv")[0]["MCC low"]) == pytest.approx(
         final["interval"]["mcc"][0]
