@@ -1,5 +1,10 @@
 # rattler-build build --recipe recipe --channel conda-forge
-# The program for CPUs. The versions are those of environment/build.txt and cpu.txt.
+# Two packages, for CPUs and for CUDA. Add `--variant cuda_compiler_version=none` or `=12.9` for only one.
+# The versions are those of environment/.
+context:
+  cuda: ${{ cuda_compiler_version != "none" }}
+  flavour: ${{ "cuda" ~ (cuda_compiler_version | replace(".", "")) if cuda else "cpu" }}
+
 package:
   name: consilium
   version: 0.1.0
@@ -8,9 +13,13 @@ source:
   path: ..
 
 build:
-  number: 0
+  # Where there is a GPU, the solver takes the higher number.
+  number: ${{ 100 if cuda else 0 }}
+  string: ${{ flavour }}_h${{ hash }}
   script:
-    - cmake -S . -B build-package -G Ninja ${CMAKE_ARGS} -DCMAKE_PREFIX_PATH="${PREFIX}" -DCONSILIUM_TESTS=OFF
+    - >-
+      cmake -S . -B build-package -G Ninja ${CMAKE_ARGS} -DCMAKE_PREFIX_PATH="${PREFIX}" -DCONSILIUM_TESTS=OFF
+      -DCONSILIUM_CUDA=${{ "ON" if cuda else "OFF" }}
     - cmake --build build-package --parallel "${CPU_COUNT}"
     - cmake --install build-package --prefix "${PREFIX}"
 
@@ -19,6 +28,8 @@ requirements:
     - ${{ compiler('c') }}
     - ${{ compiler('cxx') }}
     - ${{ stdlib('c') }}
+    - if: cuda
+      then: ${{ compiler('cuda') }}
     - cmake 4.*
     - ninja
     - pkg-config
@@ -34,7 +45,7 @@ requirements:
     - libdeflate 1.*
     - libopencv 4.13.* headless*
     - libprotobuf 6.33.*
-    - libtorch 2.10.* cpu_mkl*
+    - libtorch 2.10.* ${{ flavour }}_mkl*
     - nlohmann_json 3.12.*
     - openjpeg 2.5.*
     - openmpi 5.0.*
@@ -43,9 +54,24 @@ requirements:
     - toml11 4.4.*
     - xxhash 0.8.*
     - zlib
+    - if: cuda
+      then:
+        - cuda-version ${{ cuda_compiler_version }}.*
+        - cuda-cudart-dev
+        - cuda-nvrtc-dev
+        - cuda-nvtx-dev
+        - cudnn <9.11  # Later ones drop the V100.
+        - libcublas-dev
+        - libcufft-dev
+        - libcurand-dev
+        - libcusolver-dev
+        - libcusparse-dev
+        - nccl
   run:
     - libopencv * headless*
-    - libtorch * cpu_mkl*
+    - libtorch * ${{ flavour }}_mkl*
+    - if: cuda
+      then: [__cuda, libcudnn <9.11]
 
 tests:
   - script:
