@@ -187,7 +187,11 @@ Likeness compare_detail(const Fingerprint& a, const Fingerprint& b, Alignment al
   }
   const float strained = strain(equations);
   if (strained > hopeless_strain) return {};
-  return {agreement(products(first, second, alignment)) - 1.25F * strained - score_needed(a, b), alignment};
+  // A thumbnail's few edges leave its regions free to drift, so strain counts for nothing if nearly all
+  // agrees.
+  constexpr float beyond_doubt = 0.95F;
+  const float agreed = agreement(products(first, second, alignment));
+  return {std::max(agreed - 1.25F * strained - score_needed(a, b), agreed - beyond_doubt), alignment};
 }
 
 }  // namespace
