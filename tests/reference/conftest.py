@@ -38,6 +38,7 @@ def needs(config: pytest.Config) -> dict[str, tuple[Callable[[], object], str]]:
         "mount": (jobs.can_mount, "root, with the right to mount"),
         "browser": (lambda: shutil.which("chromium"), "Chromium"),
         "network": (hub_answers, "the Hugging Face hub"),
+        "bf16": (lambda: "avx512_bf16" in Path("/proc/cpuinfo").read_text(), "a processor with bf16"),
         "gpu": (lambda: Path("/dev/nvidiactl").exists(), "an NVIDIA GPU"),
     }
 

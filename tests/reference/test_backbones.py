@@ -1,15 +1,22 @@
 """Every backbone of the table against timm, on generated weights."""
 
-import json
+import copy
+from statistics import median
 
+import engine
 import pytest
 import support
 import timm
 import torch
+import torch.nn.functional as F
 import zoo
-from safetensors.torch import load_file, save_file
+from engine import error
 
 TABLE = zoo.ask("table")
+#: The shallowest backbone of each family, and the ResNet with bottlenecks.
+DEEPEST_FIRST = sorted(TABLE, key=lambda name: (len(name), name), reverse=True)
+FAMILIES = [*{name.rstrip("0123456789"): name for name in DEEPEST_FIRST}.values(), "resnet50"]
+TRAINED = [pytest.param(name, marks=[] if name == "resnet18" else pytest.mark.slow) for name in FAMILIES]
 
 
 def features_of(model, grey):
@@ -19,8 +26,10 @@ def features_of(model, grey):
 
 
 @torch.no_grad()
-def generated(name, size):
-    """timm's model, with every parameter drawn and with the statistics that random images give it."""
+def generated(name, size, shift=0.0):
+    """timm's model, with every parameter drawn and with the statistics that random images give it.
+
+    `shift` is added to the batch norms' biases."""
     torch.manual_seed(0)
     with torch.device("meta"):
         model = timm.create_model(TABLE[name]["timm_name"], num_classes=0)
@@ -32,20 +41,84 @@ def generated(name, size):
             torch.nn.init.kaiming_uniform_(module.weight)
         if getattr(module, "bias", None) is not None:
             module.bias.uniform_(-0.1, 0.4)
+    momenta = [norm.momentum for norm in norms]
     for norm in norms:
         norm.reset_running_stats()
         norm.weight.uniform_(0.2, 1)
+        norm.bias.add_(shift)
         norm.momentum = 1.0
     features_of(model.train(), torch.rand(12, *size, 1))
-    for norm in norms:
+    for norm, momentum in zip(norms, momenta, strict=True):
+        norm.momentum = momentum
         norm.running_var.mul_(torch.empty_like(norm.weight).uniform_(1, 1.5))
     return model.eval()
 
 
-def error(ours, theirs):
-    """The largest difference, relative to the largest value."""
-    assert ours.shape == theirs.shape
-    return float((ours - theirs).abs().max() / theirs.abs().max())
+def decide_as(model, maps):
+    """Makes each ReLU and max pool choose as it did in `maps`, which must hold its values but for rounding.
+
+    Among millions of such choices rounding tips a few, and each makes an image's gradient jump."""
+    maps = [values.permute(0, 3, 1, 2) for values in maps]
+
+    def ours(x):
+        alike = [values for values in maps if values.shape == x.shape]
+        nearest = min(alike, key=lambda values: error(values[0], x[0]))
+        assert error(nearest, x) < 1e-4
+        return nearest
+
+    for module in model.modules():
+        if isinstance(module, torch.nn.ReLU):
+            module.forward = lambda x: x * (ours(x.relu()) > 0)
+        if isinstance(module, torch.nn.MaxPool2d):
+            module.register_forward_pre_hook(
+                lambda _, inputs: ours(*inputs) + (inputs[0] - inputs[0].detach())
+            )
+
+
+class Training:
+    """Steps of SGD on a backbone with a classifier. Each method returns how every tensor changed."""
+
+    def __init__(self, name, images, lr):
+        size = (107, 108) if name == "inception_resnet_v2" else (67, 72)
+        self.name, self.images, self.lr = name, images, lr
+        # The shift leaves few ReLUs near zero, where rounding could tip them.
+        self.model = generated(name, size, shift=1.5).train().requires_grad_()
+        self.classifier = torch.nn.Linear(self.model.num_features, 3)
+        # With a class that shows in the image, the images' gradients add up and do not cancel.
+        self.labels = torch.arange(sum(images)) % 2
+        self.grey = torch.rand(sum(images), *size, 1) * (0.4 + 0.6 * self.labels.view(-1, 1, 1, 1))
+        self.start = self.weights(self.model, self.classifier)
+
+    def weights(self, model, classifier):
+        head = classifier.state_dict(prefix=(TABLE[self.name]["classifier"] or "head.classifier") + ".")
+        return {
+            name: values for name, values in (model.state_dict() | head).items() if values.is_floating_point()
+        }
+
+    def changes(self, weights):
+        return {name: weights[name].double() - values for name, values in self.start.items()}
+
+    def ours(self, folder, **settings):
+        recipe = {"batch": max(self.images), "optimizer": "sgd", "lr": self.lr}
+        settings |= {
+            "backbone": self.name,
+            "recipe": recipe,
+            "images": self.images,
+            "class_weights": [1, 1, 1],
+        }
+        inputs = {"grey": self.grey, "labels": self.labels}
+        return self.changes(engine.probe(folder, "train", self.start, inputs, **settings))
+
+    def timms(self, dtype=torch.float32, autocast=False):
+        model, classifier = (copy.deepcopy(part).to(dtype) for part in (self.model, self.classifier))
+        optimiser = torch.optim.SGD([*model.parameters(), *classifier.parameters()], self.lr, momentum=0.9)
+        for grey, labels in zip(self.grey.split(self.images), self.labels.split(self.images), strict=True):
+            with torch.autocast("cpu", enabled=autocast):
+                features = features_of(model, grey.to(dtype))
+            optimiser.zero_grad()
+            F.cross_entropy(classifier(features.to(dtype).mean((1, 2))), labels).backward()
+            optimiser.step()
+        return self.changes(self.weights(model, classifier))
 
 
 @pytest.mark.parametrize("name", TABLE)
@@ -65,18 +138,46 @@ def test_features_and_input_gradients(tmp_path, name):
     size = (75, 108) if name == "inception_resnet_v2" else (43, 68)
     model = generated(name, size)
     grey = torch.rand(16, *size, 1, requires_grad=True)
-    features = features_of(model, grey)
+    features = features_of(model, grey.detach())
     gradient = torch.randn(features.shape)
-    features.backward(gradient)
+    weights = {key: values for key, values in model.state_dict().items() if values.is_floating_point()}
+    ours = engine.probe(tmp_path, "features", weights, {"grey": grey, "gradient": gradient}, backbone=name)
+    assert error(ours["inference"], features) < 1e-4
+    assert error(ours["features"], features) < 1e-4
 
-    files = {key: str(tmp_path / key) for key in ("weights", "in", "out")}
-    save_file(model.state_dict(), files["weights"])
-    save_file({"grey": grey.detach(), "gradient": gradient}, files["in"])
-    support.run(support.BIN / "engine_probe", json.dumps({"do": "features", "backbone": name, **files}))
-    (tmp_path / "weights").unlink()
-    ours = load_file(files["out"])
-    assert error(ours["inference"], features.detach()) < 1e-4
-    assert error(ours["features"], features.detach()) < 1e-4
-    # Where rounding tips one ReLU or maximum the other way, that image's gradient jumps. A fault is in all.
-    errors = [error(*pair) for pair in zip(ours["input_gradient"], grey.grad, strict=True)]
-    assert sum(value < 1e-4 for value in errors) >= 4 and max(errors) < 0.25
+    decide_as(model, [values for key, values in ours.items() if key.startswith("decisive.")])
+    features_of(model, grey).backward(gradient)
+    assert max(error(*pair) for pair in zip(ours["input_gradient"], grey.grad, strict=True)) < 1e-4
+
+
+@pytest.mark.parametrize("name", TRAINED)
+@pytest.mark.parametrize(("images", "lr"), [([8], 1), ([4, 3], 1e-4)], ids=["gradients", "steps"])
+def test_updates(tmp_path, name, images, lr):
+    training = Training(name, images, lr)
+    ours, exact, rounded = training.ours(tmp_path), training.timms(torch.float64), training.timms()
+    for key, change in exact.items():
+        # Some changes, such as that of a bias before a batch norm, are nothing but rounding.
+        rounding = 3 * (rounded[key] - change).norm() + 2e-7 * training.start[key].norm()
+        assert (ours[key] - change).norm() <= 0.02 * change.norm() + rounding, key
+
+
+@pytest.mark.bf16
+@pytest.mark.parametrize("name", TRAINED)
+def test_bf16_gradients_are_as_near_to_fp32_as_those_of_autocast(tmp_path, name):
+    training = Training(name, [8], lr=1)
+    ours, autocast = training.ours(tmp_path, precision="bf16"), training.timms(autocast=True)
+    exact = training.timms()
+
+    def errors(changes):
+        return [(changes[key] - x).norm() / x.norm() for key, x in exact.items() if x.dim() > 1]
+
+    # Below the first bound fp32 was used. Above the last, the yardstick would tell nothing.
+    assert 0.002 < median(errors(ours)) < 1.5 * median(errors(autocast)) < 0.3
+    # Which layer a tipped ReLU hits is chance, so any may be about as far off as autocast's worst.
+    worst = 1.5 * max(errors(autocast))
+    for key, change in exact.items():
+        # The gradient of a norm's bias may cancel to nothing, so its weight's sets the scale.
+        weight = exact[key.replace(".bias", ".weight")]
+        scale = max(change.norm(), weight.norm() if weight.dim() == 1 else 0)
+        allowed = max(worst * change.norm(), 0.02 * scale + 2.5 * (autocast[key] - change).norm())
+        assert (ours[key] - change).norm() <= allowed, key
