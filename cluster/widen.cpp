@@ -81,11 +81,11 @@ void vary(std::vector<Task>& trial, const std::vector<Task>& given, const std::v
   const Task& chosen = given[free[key.with("task").below(free.size())]];
   const int most = std::min(chosen.max_width, workers);
   const int width = chosen.width + key.with("width").below(most - chosen.width + 1);
-  const double company = key.with("company").uniform() * 2;
+  const double share_alike = key.with("company").uniform() * 2;
   for (const int index : free) {
     const Task& task = given[index];
     const bool alike = std::abs(task.seconds - chosen.seconds) <= 0.02 * chosen.seconds;
-    if (&task == &chosen || (alike && key.with(index).uniform() < company))
+    if (&task == &chosen || (alike && key.with(index).uniform() < share_alike))
       trial[index].width = std::clamp(width, task.width, std::min(task.max_width, workers));
   }
 }

@@ -1,5 +1,4 @@
-consilium_library(cuda SOURCES *.cpp *.cu PUBLIC consilium_base consilium_cluster_mpi consilium_torch)
-target_compile_definitions(consilium_cuda PRIVATE USE_C10D_NCCL)
+consilium_library(cuda SOURCES *.cpp *.cu PUBLIC consilium_base consilium_torch)
 target_compile_options(consilium_cuda PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-Wno-psabi> $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr$<SEMICOLON>-Wno-deprecated-gpu-targets>)
 set_target_properties(consilium_cuda PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Shared)

@@ -3,10 +3,8 @@
 #include <ATen/core/Tensor.h>
 
 #include <functional>
-#include <memory>
 #include <string>
 
-#include "trainer/engine/replicas.h"
 #include "trainer/kernels/kernel.h"
 
 /// All that needs CUDA's headers. Defined only if `built`, so call it under `if constexpr (cuda::built)`.
@@ -36,7 +34,5 @@ std::function<void()> capture(const std::function<void()>& work);
 
 /// Gives back the memory that the allocator keeps, and that of graphs which are gone.
 void release_memory();
-
-std::unique_ptr<Replicas> connect_nccl(const cluster::Group& group);
 
 }  // namespace consilium::trainer::cuda

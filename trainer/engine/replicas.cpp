@@ -1,6 +1,7 @@
 #include "trainer/engine/replicas.h"
 
 #include "trainer/cuda/cuda.h"
+#include "trainer/engine/nccl.h"
 
 namespace consilium::trainer {
 namespace {
@@ -26,7 +27,7 @@ class MpiReplicas : public Replicas {
 std::unique_ptr<Replicas> connect_replicas(const cluster::Group& group, const Device& device) {
   if (group.size() == 1) return nullptr;
   if constexpr (cuda::built) {
-    if (device.place.is_cuda()) return cuda::connect_nccl(group);
+    if (device.place.is_cuda()) return connect_nccl(group);
   }
   return std::make_unique<MpiReplicas>(group);
 }

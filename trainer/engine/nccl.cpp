@@ -1,3 +1,5 @@
+#include "trainer/engine/nccl.h"
+
 #include <ATen/cuda/CUDAContextLight.h>
 #include <unistd.h>
 
@@ -7,9 +9,8 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
 #include "base/digest.h"
-#include "trainer/cuda/cuda.h"
 
-namespace consilium::trainer::cuda {
+namespace consilium::trainer {
 namespace {
 
 /// c10d asks a store for one thing: that the others get the NCCL id which rank 0 sets. Broadcasting it over
@@ -81,4 +82,4 @@ std::unique_ptr<Replicas> connect_nccl(const cluster::Group& group) {
   return std::make_unique<NcclReplicas>(group);
 }
 
-}  // namespace consilium::trainer::cuda
+}  // namespace consilium::trainer
