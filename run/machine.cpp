@@ -42,8 +42,6 @@ void check_device(const study::Resources& resources, const Machine* machine) {
     throw InputError(
         std::format("the GPU driver failed: {}; check nvidia-smi, or use --device cpu", machine->gpus.error));
   }
-  if (machine && resources.precision == "fp16" && !uses_gpu(*machine, resources))
-    throw InputError("precision fp16 was asked for, but only GPUs have it; use auto or fp32");
   if (resources.device != "cuda") return;
   const auto refusal = [](const std::string& cause) {
     return InputError("the device cuda was asked for, but " + cause + ", or use --device cpu");

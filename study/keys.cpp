@@ -117,7 +117,7 @@ Keys study_keys(Study& study) {
       {"report.grad_cam", &study.grad_cam, {0, 100}},
 
       {"run.device", &run.device, one_of({"auto", "cpu", "cuda"})},
-      {"run.precision", &run.precision, one_of({"auto", "bf16", "fp16", "fp32"})},
+      {"run.precision", &run.precision, one_of({"auto", "bf16", "fp32"})},
       {"run.threads", &run.threads, {0, 1024}},
       {"run.share", &run.share},
       {"run.cache_gb", &study.cache_gb, {0, 1e6}},

@@ -26,7 +26,7 @@ void add_study_options(po::options_description& options, run::RunRequest& into) 
 void add_device_options(po::options_description& options, run::RunRequest& into) {
   auto add = options.add_options();
   add("device", override_of("run.device", into)->value_name("NAME"), "auto, cpu or cuda");
-  add("precision", override_of("run.precision", into)->value_name("NAME"), "auto, bf16, fp16 or fp32");
+  add("precision", override_of("run.precision", into)->value_name("NAME"), "auto, bf16 or fp32");
 }
 
 void add_training_options(po::options_description& options, run::RunRequest& into) {

@@ -12,7 +12,7 @@ struct Hardware {
   int workers = 1;
   int threads = 1;  ///< Of each worker.
   bool gpu = false;
-  bool bf16 = false;                        ///< Or fp16.
+  bool bf16 = false;
   int64_t memory_bytes = int64_t{4} << 30;  ///< What each worker may use, on its device.
   bool has_replicas = true;                 ///< False on MIG slices.
 };

@@ -65,7 +65,7 @@ TEST(Placement, TasksSeeAllGpusOfTheirNodeAndNoBindingOfAnOuterStep) {
 TEST(Agreement, RanksShareOnePrecisionAndOneKindOfDevice) {
   using cluster::common_precision;
   EXPECT_EQ(common_precision({{"a", true, "bf16"}, {"b", true, "bf16"}}), "bf16");
-  EXPECT_EQ(common_precision({{"a", true, "bf16"}, {"b", true, "fp16"}}), "fp32");
+  EXPECT_EQ(common_precision({{"a", true, "bf16"}, {"b", true, "fp32"}}), "fp32");
   EXPECT_EQ(common_precision({{"a", false, "bf16"}, {"b", false, "fp32"}}), "fp32");
   const auto mixed = [] { common_precision({{"a", false, "bf16"}, {"b", true, "bf16"}}); };
   EXPECT_THAT(mixed, testing::ThrowsMessage<std::runtime_error>(HasSubstr("rank 0 on a has none")));

@@ -22,7 +22,7 @@ TEST(Kernels, EveryVectorWidthGivesTheSameResults) {
          {at::kFloat, width < 16 || study::processor_has_bf16() ? at::kBFloat16 : at::kFloat}) {
       const at::Tensor x = matrix(rows, columns, 1).to(type), y = at::empty(x.sizes(), type),
                        terms = matrix(2, columns, 2);
-      const kernels::Grid grid{rows, columns, storage_of(at::empty({}, type))};
+      const kernels::Grid grid{rows, columns, type == at::kBFloat16};
       KernelLaunch on(x);
       map_on_cpu(width,
                  kernels::Affine{on(x), on(y), on(x), floats_of(terms[0]), floats_of(terms[1]), 0.5, true},
@@ -45,8 +45,8 @@ TEST(Kernels, RoundToBFloat16AsLibTorchDoes) {
   const at::Tensor x = matrix(300, 77, 3);
   const at::Tensor rounded = at::empty(x.sizes(), at::kBFloat16);
   KernelLaunch on(x);
-  map_on_cpu(study::processor_has_bf16() ? 16 : 4,
-             kernels::Convert{on(x), on(rounded), storage_of(x), storage_of(rounded)}, {300, 77});
+  map_on_cpu(study::processor_has_bf16() ? 16 : 4, kernels::Convert{on(x), on(rounded), false, true},
+             {300, 77});
   EXPECT_TRUE(rounded.equal(x.to(at::kBFloat16)));
 }
 

@@ -23,14 +23,13 @@ constexpr int batch = 6;
 /// A learner in its own stream. SGD keeps rounding errors small, where Adam's first steps would blow them up.
 struct Member {
   Member(const network::Graph& graph, const Device& device, bool cuda_graph = true,
-         const std::string& optimizer = "sgd", float first_loss_scale = 0)
+         const std::string& optimizer = "sgd")
       : stream(device.place) {
     const auto guard = stream.enter();
     learner.emplace(graph, lively_weights(graph), device,
                     Learner::Options{.recipe = {.batch = batch, .optimizer = optimizer},
                                      .class_weights = {1, 2, 0.5},
-                                     .cuda_graph = cuda_graph,
-                                     .first_loss_scale = first_loss_scale});
+                                     .cuda_graph = cuda_graph});
     start = learner->parameters().all().cpu().clone();
   }
 
@@ -83,33 +82,6 @@ TEST(Kernels, MatchTheCpuOnOddShapes) {
     expect_same_inference(graph);
     expect_same_steps(graph, 1e-3, 1e-3, /*cuda_graph=*/false);
   }
-}
-
-// fp16 has three more bits than bf16, so it must come closer than that.
-TEST(Kernels, InFp16FollowFp32) {
-  for (const network::Graph& graph :
-       {every_layer(5, 13, 18), every_layer(72, 33, 30), classifier_on("resnet18", 64)}) {
-    const Weights weights = lively_weights(graph);
-    const at::Tensor grey = images_for(graph, 3, 0).cuda();
-    EXPECT_LT(relative_error(Inference(graph, weights, gpu("fp16"))({grey})[0],
-                             Inference(graph, weights, gpu())({grey})[0]),
-              1e-2);
-    Member expected(graph, gpu(), false), actual(graph, gpu("fp16"), false);
-    for (Member* member : {&expected, &actual}) member->step(0, 1e-3);
-    EXPECT_LT(relative_error(actual.change(), expected.change()), 0.05);
-    const int64_t rows = expected.learner->parameters().large().values.size(0);
-    EXPECT_LT(relative_error(actual.change().slice(0, 0, rows), expected.change().slice(0, 0, rows)), 0.15);
-  }
-}
-
-TEST(Graphs, Fp16SkipsTheStepsThatOverflow) {
-  Member member(classifier_on("resnet18", 32), gpu("fp16"), true, "adam", 0x1p30F);
-  const int64_t rows = member.learner->parameters().large().values.size(0);
-  for (int step = 0; step < 4; ++step) member.step(step, 1e-3);
-  EXPECT_EQ(member.change().slice(0, 0, rows).abs().max().item<float>(), 0);
-  for (int step = 4; step < 40; ++step) member.step(step, 1e-3);
-  EXPECT_GT(member.change().slice(0, 0, rows).abs().max().item<float>(), 1e-3);
-  EXPECT_TRUE(member.change().isfinite().all().item<bool>());
 }
 
 TEST(Streams, TheHostStaysWithinAFewBatchesOfTheDevice) {
@@ -193,7 +165,7 @@ TEST(Kernels, DrawTheSameFirstWeightsAsTheCpu) {
 }
 
 TEST(Graphs, ReplayMatchesEagerStepsAcrossARateCycle) {
-  for (const char* precision : {"fp32", "auto", "fp16"}) {
+  for (const char* precision : {"fp32", "auto"}) {
     const network::Graph graph = classifier_on("resnet18", 32);
     Member eager(graph, gpu(precision), false, "adam"), replayed(graph, gpu(precision), true, "adam");
     for (int step = 0; step < 12; ++step) {

@@ -69,7 +69,7 @@ def test_two_nccl_ranks_match_one(lab):
     np.testing.assert_allclose(two, lab.probabilities("one", "run.precision=fp32"), atol=2e-3)
 
 
-@pytest.mark.parametrize(("precision", "replicas"), [("fp32", 2), ("fp16", 1)])
+@pytest.mark.parametrize(("precision", "replicas"), [("fp32", 2), ("auto", 1)])
 def test_a_stop_ends_in_order_and_the_resumed_run_equals_a_whole_one(lab, precision, replicas):
     settings = f"run.precision={precision}", f"train.replicas={replicas}", "member.head.skip=true"
     settings += "split.folds=1", "train.epochs=40"
@@ -82,12 +82,6 @@ def test_a_stop_ends_in_order_and_the_resumed_run_equals_a_whole_one(lab, precis
     assert list((run / "consilium-scratch" / "checkpoints").iterdir())
     resumed = lab.probabilities("stopped", *settings, workers=replicas)
     np.testing.assert_array_equal(resumed, lab.probabilities("whole", *settings, workers=replicas))
-
-
-def test_fp16_follows_fp32(lab):
-    half = lab.probabilities("half", "run.precision=fp16")
-    assert " in fp16" in lab.log
-    np.testing.assert_allclose(half, lab.probabilities("single", "run.precision=fp32"), atol=1e-2)
 
 
 def test_a_gpu_that_was_allocated_and_cannot_be_used_is_never_a_cpu_run(lab):

@@ -37,7 +37,7 @@ Card use_card(int index) {
   C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
   size_t free = 0, total = 0;
   C10_CUDA_CHECK(cudaMemGetInfo(&free, &total));
-  return {properties.name, properties.major, static_cast<int64_t>(free)};
+  return {properties.name, properties.major >= 8, static_cast<int64_t>(free)};
 }
 
 void map(const kernels::Map& kernel, const kernels::Grid& grid) {

@@ -15,7 +15,7 @@ inline constexpr bool built = CONSILIUM_CUDA;
 
 struct Card {
   std::string name;
-  int generation = 0;  ///< The major compute capability: 7 for a V100 or a T4.
+  bool bf16 = false;
   int64_t free_bytes = 0;
 };
 

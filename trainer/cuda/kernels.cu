@@ -82,19 +82,13 @@ __global__ void __launch_bounds__(block_threads)
 int pack_size(const Grid& grid) { return grid.aligned && grid.columns % 8 == 0 ? 8 : 1; }
 
 /// Calls `launch.operator()<T, N>()` with the grid's storage type and pack size.
-template <class Launch>
-void with_types(const Grid& grid, Launch launch) {
-  const auto with_storage = [&]<int N>() {
-    switch (grid.storage) {
-      case Storage::Float32:
-        return launch.template operator()<float, N>();
-      case Storage::BFloat16:
-        return launch.template operator()<BFloat16, N>();
-      case Storage::Float16:
-        return launch.template operator()<__half, N>();
-    }
-  };
-  pack_size(grid) == 8 ? with_storage.template operator()<8>() : with_storage.template operator()<1>();
+template <class KernelLaunch>
+void with_types(const Grid& grid, KernelLaunch launch) {
+  if (pack_size(grid) == 8) {
+    grid.half ? launch.template operator()<BFloat16, 8>() : launch.template operator()<float, 8>();
+  } else {
+    grid.half ? launch.template operator()<BFloat16, 1>() : launch.template operator()<float, 1>();
+  }
 }
 
 }  // namespace

@@ -17,8 +17,13 @@
 #include "trainer/engine/host_memory.h"
 
 namespace consilium::trainer {
-
 namespace {
+
+at::ScalarType type_for(const std::string& precision, bool has_bf16, const std::string& hardware) {
+  if (precision == "bf16" && !has_bf16)
+    throw InputError("precision bf16 was asked for, but " + hardware + " has no bf16 arithmetic; use fp32");
+  return precision != "fp32" && has_bf16 ? at::kBFloat16 : at::kFloat;
+}
 
 /// Nothing on a machine without one.
 std::optional<Device> open_gpu([[maybe_unused]] const std::string& precision,
@@ -36,7 +41,7 @@ std::optional<Device> open_gpu([[maybe_unused]] const std::string& precision,
       // Otherwise a sum's order, and so a result, could depend on what else the card is running.
       at::globalContext().setDeterministicCuDNN(true);
       return Device{.place = {at::kCUDA, index},
-                    .type = type_for(precision, card.generation >= 8, card.generation >= 7, card.name),
+                    .type = type_for(precision, card.bf16, card.name),
                     .card = card.name,
                     .free_bytes = card.free_bytes,
                     .is_slice = gpus.has_slices()};
@@ -52,15 +57,6 @@ std::optional<Device> open_gpu([[maybe_unused]] const std::string& precision,
 }
 
 }  // namespace
-
-at::ScalarType type_for(const std::string& precision, bool has_bf16, bool has_fp16,
-                        const std::string& hardware) {
-  if (has_bf16 && (precision == "auto" || precision == "bf16")) return at::kBFloat16;
-  if (has_fp16 && (precision == "auto" || precision == "fp16")) return at::kHalf;
-  if (precision == "auto" || precision == "fp32") return at::kFloat;
-  throw InputError(std::format("precision {0} was asked for, but {1} has no {0} arithmetic; use auto or fp32",
-                               precision, hardware));
-}
 
 Device open_device(const std::string& device, const std::string& precision, int threads, int local_rank) {
   reuse_host_memory();
@@ -79,7 +75,7 @@ Device open_device(const std::string& device, const std::string& precision, int 
             ? "device cuda was asked for, but no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES"
             : "device cuda was asked for, but this build has no CUDA; build with CONSILIUM_CUDA=ON");
   }
-  return {.type = type_for(precision, study::processor_has_bf16(), false, "cpu")};
+  return {.type = type_for(precision, study::processor_has_bf16(), "cpu")};
 }
 
 }  // namespace consilium::trainer

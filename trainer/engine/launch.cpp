@@ -66,20 +66,12 @@ void sum_on_cpu(int width, const Reduction& kernel, const Grid& grid, const Exch
       kernel);
 }
 
-Storage storage_of(const at::Tensor& tensor) {
-  if (!tensor.defined()) return Storage::Float32;
-  if (tensor.scalar_type() == at::kHalf) {
-    TORCH_CHECK(tensor.is_cuda(), "only GPUs compute in fp16");
-    return Storage::Float16;
-  }
-  return tensor.scalar_type() == at::kBFloat16 ? Storage::BFloat16 : Storage::Float32;
-}
-
 KernelLaunch::KernelLaunch(const at::Tensor& like)
     : KernelLaunch(like, like.numel() / like.size(-1), like.size(-1)) {}
 
 KernelLaunch::KernelLaunch(const at::Tensor& like, int64_t rows, int64_t columns)
-    : grid_{static_cast<int>(rows), static_cast<int>(columns), storage_of(like)}, gpu_(like.is_cuda()) {
+    : grid_{static_cast<int>(rows), static_cast<int>(columns), like.scalar_type() == at::kBFloat16},
+      gpu_(like.is_cuda()) {
   TORCH_CHECK(rows < INT_MAX && columns < INT_MAX,
               "a batch has too many pixels; lower the batch or the image size");
 }
@@ -123,7 +115,8 @@ at::Tensor reduction_counters(at::Device place) {
 
 void convert(const at::Tensor& from, const at::Tensor& to, const at::Tensor& row_scale) {
   KernelLaunch on(to);
-  on.map(Convert{on(from), on(to), storage_of(from), storage_of(to), floats_of(row_scale)});
+  on.map(Convert{on(from), on(to), from.scalar_type() == at::kBFloat16, to.scalar_type() == at::kBFloat16,
+                 floats_of(row_scale)});
 }
 
 at::Tensor dense(const at::Tensor& tensor, at::ScalarType type) {

@@ -32,15 +32,12 @@ class KernelLaunch {
 /// Scratch for KernelLaunch::sum(). Work that may run at the same time needs its own.
 at::Tensor reduction_counters(at::Device place);
 
-/// Float32 for an undefined tensor.
-kernels::Storage storage_of(const at::Tensor& tensor);
-
 /// Null for an undefined tensor.
 inline float* floats_of(const at::Tensor& tensor) {
   return tensor.defined() ? tensor.data_ptr<float>() : nullptr;
 }
 
-/// Copies between tensors of one shape, in any Storage, multiplying each row by `row_scale` if given.
+/// Copies between tensors of one shape, in float32 or bfloat16, multiplying each row by `row_scale` if given.
 void convert(const at::Tensor& from, const at::Tensor& to, const at::Tensor& row_scale = {});
 
 /// Contiguous and of that type: the tensor itself if it already is.

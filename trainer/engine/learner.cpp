@@ -58,10 +58,7 @@ Learner::Learner(network::Graph graph, const Weights& weights, const Device& dev
           {parameters().large().values.size(0) + parameters().small().values.size(0), Parameters::row},
           device.floats())),
       second_moment_(at::zeros(first_moment_.sizes(), device.floats())),
-      inputs_(new_inputs(this->graph(), capacity_, device)) {
-  if (options_.first_loss_scale == 0 && device.type == at::kHalf) options_.first_loss_scale = 1024;
-  if (options_.first_loss_scale > 0) scaler_.emplace(device.place, options_.first_loss_scale);
-}
+      inputs_(new_inputs(this->graph(), capacity_, device)) {}
 
 Learner::Share Learner::share(int images) const {
   const auto edge = [&](int rank) {
@@ -117,11 +114,9 @@ void Learner::compute(int64_t images) {
       .map(kernels::Loss{floats_of(logits), floats_of(gradient), floats_of(losses_), floats_of(targets_),
                          floats_of(class_weights_), device_step(), loss_, static_cast<int>(logits.size(3)),
                          static_cast<int>(targets_.size(1)), options_.recipe.focal_gamma});
-  executor_.backward(scaler_ ? gradient.mul_(scaler_->scale()) : gradient);
-  if (scaler_) scaler_->check({parameters().large().gradients, parameters().small().gradients});
+  executor_.backward(gradient);
   update(parameters().large(), 0);
   update(parameters().small(), parameters().large().values.size(0));
-  if (scaler_) scaler_->adjust();
 }
 
 void Learner::update(const Parameters::Bank& bank, int64_t first_row) {
@@ -130,9 +125,7 @@ void Learner::update(const Parameters::Bank& bank, int64_t first_row) {
   KernelLaunch on(bank.gradients);
   on.map(kernels::Update{on(bank.values), on(bank.gradients), on(first_moment_.narrow(0, first_row, rows)),
                          on(second_moment_.narrow(0, first_row, rows)), on(bank.half_copy), device_step(),
-                         rules.at(recipe.optimizer), recipe.weight_decay, recipe.momentum,
-                         storage_of(bank.half_copy), scaler_ ? floats_of(scaler_->scale()) : nullptr,
-                         scaler_ ? floats_of(scaler_->overflowed()) : nullptr});
+                         rules.at(recipe.optimizer), recipe.weight_decay, recipe.momentum});
 }
 
 double Learner::take_loss() {
@@ -143,10 +136,7 @@ double Learner::take_loss() {
 }
 
 Weights Learner::state() const {
-  Weights state = scaler_ ? scaler_->state() : Weights();
-  state.insert(
-      {{"values", parameters().all()}, {"first_moment", first_moment_}, {"second_moment", second_moment_}});
-  return state;
+  return {{"values", parameters().all()}, {"first_moment", first_moment_}, {"second_moment", second_moment_}};
 }
 
 }  // namespace consilium::trainer

@@ -4,7 +4,6 @@
 
 #include "study/fits/job.h"
 #include "trainer/engine/executor.h"
-#include "trainer/engine/loss_scaler.h"
 
 namespace consilium::trainer {
 
@@ -21,8 +20,6 @@ class Learner {
     Replicas* replicas = nullptr;
     int rank = 0, replica_count = 1;
     bool cuda_graph = true;
-    /// The LossScaler's first scale. 0: only fp16 has one, low enough that short fits lose no steps.
-    float first_loss_scale = 0;
   };
 
   Learner(network::Graph graph, const Weights& weights, const Device& device, Options options);
@@ -62,7 +59,6 @@ class Learner {
   Executor executor_;
   at::Tensor first_moment_, second_moment_;
   std::vector<at::Tensor> inputs_;
-  std::optional<LossScaler> scaler_;
   bool warm_ = false;
   std::function<void()> replay_;
 };

@@ -23,7 +23,7 @@ class Parameters {
   struct Entry {
     network::Parameter parameter;
     at::Tensor value;     ///< float32.
-    at::Tensor working;   ///< What the layers compute with: `value`, or its 16-bit copy.
+    at::Tensor working;   ///< What the layers compute with: `value`, or its bfloat16 copy.
     at::Tensor gradient;  ///< Undefined if it does not train.
   };
   /// In the order of parameters_of().

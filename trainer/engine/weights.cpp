@@ -32,7 +32,7 @@ Weights to_weights(const network::Arrays& arrays, const std::string& prefix) {
 network::Arrays to_arrays(const Weights& weights) {
   network::Arrays arrays;
   for (const auto& [name, weight] : weights) {
-    const auto values = std::make_shared<at::Tensor>(weight.cpu().to(at::kFloat).contiguous());
+    const auto values = std::make_shared<at::Tensor>(weight.cpu().contiguous());
     arrays.tensors[name] = {network::Element::Float32,
                             values->sizes().vec(),
                             {static_cast<const char*>(values->const_data_ptr()), values->nbytes()},

@@ -3,7 +3,7 @@
 #include "trainer/kernels/pack.h"
 
 /// What follows a convolution, in one pass each way: batch norm or bias, a residual, ReLU.
-/// Rows are pixels and columns are channels.
+/// Matrix are pixels and columns are channels.
 namespace consilium::trainer::kernels {
 
 /// y = relu((x * scale + shift) * gain + residual), each part optional.
@@ -36,14 +36,14 @@ struct Affine {
 /// Changes the storage type, and may scale each row.
 struct Convert {
   Matrix from, to;
-  Storage from_storage = Storage::Float32, to_storage = Storage::Float32;
+  bool from_half = false, to_half = false;
   const float* row_scale = nullptr;
 
   template <class, int N>
   CONSILIUM_KERNEL void at(int row, int column) const {
-    Pack<N> value = from.load<N>(from_storage, row, column);
+    Pack<N> value = from_half ? from.load<BFloat16, N>(row, column) : from.load<float, N>(row, column);
     if (row_scale) value = value * row_scale[row];
-    to.store(to_storage, row, column, value);
+    to_half ? to.store<BFloat16>(row, column, value) : to.store<float>(row, column, value);
   }
 };
 

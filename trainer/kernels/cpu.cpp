@@ -52,8 +52,8 @@ template <>
 void map_rows<width>(const Map& kernel, const Grid& grid, int begin, int end) {
   std::visit(
       [&](const auto& chosen) {
-        grid.storage == Storage::BFloat16 ? map_typed<BFloat16>(chosen, grid.columns, begin, end)
-                                          : map_typed<float>(chosen, grid.columns, begin, end);
+        grid.half ? map_typed<BFloat16>(chosen, grid.columns, begin, end)
+                  : map_typed<float>(chosen, grid.columns, begin, end);
       },
       kernel);
 }
@@ -62,8 +62,8 @@ template <>
 void sum_rows<width>(const Reduction& kernel, const Grid& grid, int begin, int end, float* sums) {
   std::visit(
       [&](const auto& chosen) {
-        grid.storage == Storage::BFloat16 ? sum_typed<BFloat16>(chosen, grid.columns, begin, end, sums)
-                                          : sum_typed<float>(chosen, grid.columns, begin, end, sums);
+        grid.half ? sum_typed<BFloat16>(chosen, grid.columns, begin, end, sums)
+                  : sum_typed<float>(chosen, grid.columns, begin, end, sums);
       },
       kernel);
 }

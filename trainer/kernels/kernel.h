@@ -21,7 +21,7 @@ using Reduction = std::variant<AffineSums, BatchMoments>;
 
 struct Grid {
   int rows = 0, columns = 0;
-  Storage storage = Storage::Float32;  ///< Decides T.
+  bool half = false;    ///< Whether T is bfloat16.
   bool aligned = true;  ///< Whether every row of every matrix starts on a multiple of 8 elements.
 };
 

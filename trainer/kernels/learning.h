@@ -66,16 +66,13 @@ struct Loss {
 enum class Rule { Adam, AdamW, Adamax, Sgd };
 inline constexpr double first_beta = 0.9, second_beta = 0.999;
 
-/// One optimiser pass, which also writes the 16-bit copy that the next step computes with.
+/// One optimiser pass, which also writes the bfloat16 copy that the next step computes with.
 /// T is the gradient's type.
 struct Update {
   Matrix values, gradients, first, second, half_copy;
   const Step* step;
   Rule rule;
   float weight_decay, momentum;
-  Storage half_storage = Storage::BFloat16;
-  /// If given: the factor that the gradients carry, and whether any of them overflowed, which skips the pass.
-  const float *gradient_scale = nullptr, *overflowed = nullptr;
 
   template <class T, int N>
   CONSILIUM_KERNEL void at(int row, int column) const {
@@ -84,10 +81,6 @@ struct Update {
     constexpr float take_first = 1 - first_beta, take_second = 1 - second_beta;
     const Step now = *step;
     P value = values.load<float, N>(row, column), gradient = gradients.load<T, N>(row, column);
-    if (gradient_scale) {
-      if (*overflowed != 0) return;
-      gradient = gradient * (1 / *gradient_scale);
-    }
     P mean = first.load<float, N>(row, column);
     if (rule == Rule::AdamW) {
       value = value * (1 - now.lr * weight_decay);
@@ -112,7 +105,7 @@ struct Update {
     }
     first.store<float>(row, column, mean);
     values.store<float>(row, column, value);
-    if (half_copy) half_copy.store(half_storage, row, column, value);
+    if (half_copy) half_copy.store<BFloat16>(row, column, value);
   }
 };
 

@@ -8,7 +8,6 @@
 #endif
 #ifdef __CUDACC__
 #include <cuda_bf16.h>
-#include <cuda_fp16.h>
 #define CONSILIUM_KERNEL __device__ __forceinline__
 #define CONSILIUM_UNROLL _Pragma("unroll")
 #else
@@ -24,9 +23,6 @@ namespace consilium::trainer::kernels {
 struct BFloat16 {
   uint16_t bits;
 };
-
-/// How a matrix holds its values. Only GPUs have Float16.
-enum class Storage : uint8_t { Float32, BFloat16, Float16 };
 
 #ifdef __CUDACC__
 
@@ -74,9 +70,7 @@ struct Pack {
  private:
   static CONSILIUM_KERNEL float widen(float value) { return value; }
   static CONSILIUM_KERNEL float widen(BFloat16 value) { return __uint_as_float(uint32_t{value.bits} << 16); }
-  static CONSILIUM_KERNEL float widen(__half value) { return __half2float(value); }
   static CONSILIUM_KERNEL void narrow(float value, float& to) { to = value; }
-  static CONSILIUM_KERNEL void narrow(float value, __half& to) { to = __float2half_rn(value); }
   static CONSILIUM_KERNEL void narrow(float value, BFloat16& to) {
     to.bits = __bfloat16_as_ushort(__float2bfloat16_rn(value));
   }
@@ -165,22 +159,6 @@ struct Matrix {
   template <class T, int N>
   CONSILIUM_KERNEL void store(int row, int column, Pack<N> value) const {
     value.store(at<T>(row, column));
-  }
-
-  /// For a matrix whose storage is not the grid's.
-  template <int N>
-  CONSILIUM_KERNEL Pack<N> load(Storage storage, int row, int column) const {
-#ifdef __CUDACC__
-    if (storage == Storage::Float16) return load<__half, N>(row, column);
-#endif
-    return storage == Storage::Float32 ? load<float, N>(row, column) : load<BFloat16, N>(row, column);
-  }
-  template <int N>
-  CONSILIUM_KERNEL void store(Storage storage, int row, int column, Pack<N> value) const {
-#ifdef __CUDACC__
-    if (storage == Storage::Float16) return store<__half>(row, column, value);
-#endif
-    storage == Storage::Float32 ? store<float>(row, column, value) : store<BFloat16>(row, column, value);
   }
 };
 

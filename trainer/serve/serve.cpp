@@ -18,8 +18,6 @@ Reply reply_to(const Request& request, Device& device) {
     if (request.ask == Ask::explain)
       return {.bytes = with_plain_errors([&] { return answer_explain(request, device); })};
     device = open_device(request.device, request.precision, available_cores());
-    // Only training shows whether a network stays within the range of fp16.
-    if (device.type == at::kHalf) device.type = at::kFloat;
     return {.bytes = device.name() + " in " + device.precision()};
   } catch (const InputError& error) {
     return {2, error.what()};

@@ -140,10 +140,8 @@ void EpochEnd::report() const {
                        {"fold", fit_trainer_.fit().fold},
                        {"epoch", record.epoch}};
   if (outcome_ == Outcome::Diverged) {
-    event.update(
-        {{"event", "fit_failed"},
-         {"error", std::format("the loss diverged in epoch {}; lower its lr{}", record.epoch,
-                               context.device.type == at::kHalf ? ", or use --precision fp32" : "")}});
+    event.update({{"event", "fit_failed"},
+                  {"error", std::format("the loss diverged in epoch {}; lower its lr", record.epoch)}});
   } else {
     event.update({{"event", "epoch"},
                   {"loss", record.loss},

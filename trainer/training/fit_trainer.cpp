@@ -38,8 +38,6 @@ FitTrainer::FitTrainer(const Context& context, int fit, Replicas* replicas)
 void FitTrainer::restore(const Checkpoint& checkpoint) {
   training_state_ = checkpoint.training_state;
   for (const auto& [name, tensor] : learner_->state()) {
-    // A fit may go on in fp16 after a start in another precision.
-    if (name.starts_with("loss_scale") && !checkpoint.state.contains(name)) continue;
     tensor.copy_(checkpoint.state.at(name));
   }
   learner_->parameters().refresh();
