@@ -16,6 +16,7 @@
                         CONSILIUM_JSON_EACH(CONSILIUM_JSON_TO_ADDED, CONSILIUM_JSON_LIST added), \
                         CONSILIUM_JSON_EACH(CONSILIUM_JSON_FROM_ADDED, CONSILIUM_JSON_LIST added))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and statements.
 #define CONSILIUM_JSON_DEFINE(Type, all, first, to_added, from_added)   \
   void to_json(nlohmann::json& json_, const Type& value_) {             \
     [[maybe_unused]] const auto& [CONSILIUM_JSON_LIST all] = value_;    \
@@ -26,6 +27,7 @@
     CONSILIUM_JSON_EACH(CONSILIUM_JSON_FROM, CONSILIUM_JSON_LIST first) \
     from_added                                                          \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define CONSILIUM_JSON_LIST(...) __VA_ARGS__
 #define CONSILIUM_JSON_EACH(...) NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(__VA_ARGS__))
 #define CONSILIUM_JSON_TO(field) json_fields::store(json_[#field], value_.field);

@@ -55,7 +55,7 @@ class Nvml {
 
  private:
   template <class Result, class... Arguments>
-  auto function(const char* name) const {
+  auto function(const char* name) const -> Result (*)(Arguments...) {
     void* const address = dlsym(library_.get(), name);
     if (!address) throw std::runtime_error(std::string("it is too old to have ") + name);
     return reinterpret_cast<Result (*)(Arguments...)>(address);

@@ -145,8 +145,10 @@ float agreement(const Cells<2>& cells) {
       regions.emplace_back(sums[0] / sums[1], sums[1]);
   std::ranges::sort(regions);
   float below = 0;
-  for (const auto& [correlation, detail] : regions)
-    if ((below += detail) > all / 4) return correlation;
+  for (const auto& [correlation, detail] : regions) {
+    below += detail;
+    if (below > all / 4) return correlation;
+  }
   return -1;
 }
 

@@ -25,8 +25,10 @@ size_t count_up_to(Levels levels, double value) {
 
 double quantile(Levels levels, double share) {
   double left = share * pixels_in(levels);
-  for (const Level& level : levels)
-    if ((left -= static_cast<double>(level.pixels)) <= 0) return level.value;
+  for (const Level& level : levels) {
+    left -= static_cast<double>(level.pixels);
+    if (left <= 0) return level.value;
+  }
   return levels.back().value;
 }
 
