@@ -103,6 +103,7 @@ void Executor::backward(Unit& unit, std::vector<Gradient>& gradients) {
 
 at::Tensor Executor::aten_forward(Unit& unit, const std::vector<at::Tensor>& values) {
   std::vector<AtenLayer::Operand> operands;
+  operands.reserve(unit.stage.inputs.size() + parameters_.of(unit.stage.layer).size());
   for (const int input : unit.stage.inputs) operands.push_back({values[input], needs_gradient_[input]});
   for (const Parameters::Entry& entry : parameters_.of(unit.stage.layer))
     operands.push_back({published(entry.value, entry.parameter), context_.step != nullptr});
