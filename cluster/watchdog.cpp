@@ -10,8 +10,10 @@ std::optional<int> frozen_rank(const std::vector<Vitals>& workers, double now, d
   const auto overdue = [&](const Vitals& worker) {
     if (now - worker.heard > limit) return true;
     if (worker.task < 0 || !stands_still(worker)) return false;
+    // Its last partner may have left the task before a pulse could tell that the wait is over.
+    const bool alone = std::ranges::count(workers, worker.task, &Vitals::task) == 1;
     return !worker.waiting || std::ranges::all_of(workers, [&](const Vitals& other) {
-      return other.task != worker.task || stands_still(other);
+      return (other.task != worker.task && !alone) || stands_still(other);
     });
   };
   const auto first = std::ranges::find_if(workers, overdue);
