@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/shared_files.h"
+#include "base/shared_folders.h"
 
 namespace consilium {
 namespace {
@@ -111,12 +112,9 @@ void NewFile::commit_unsynced() {
 }
 
 void remove_unfinished_files(const fs::path& folder) {
-  std::vector<fs::path> found;
-  for (const auto& entry :
-       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    if (entry.path().extension() == unfinished && entry.is_regular_file()) found.push_back(entry);
+  for (const fs::path& path : everything_under(folder)) {
+    if (path.extension() == unfinished && fs::is_regular_file(path)) fs::remove(path);
   }
-  for (const fs::path& path : found) fs::remove(path);
 }
 
 MappedFile::MappedFile(const fs::path& path) {

@@ -8,6 +8,7 @@
 
 #include "base/damaged.h"
 #include "base/shared_files.h"
+#include "base/shared_folders.h"
 #include "base/temporary_folder.h"
 #include "data/store/new_store.h"
 #include "run/conclude.h"
@@ -108,9 +109,9 @@ cluster::Outcome train(const Session& session, const Machine& machine, const Run
 
 void remove_scratch(const std::vector<StudyRun>& runs) {
   for (const StudyRun& run : runs) {
-    fs::remove_all(run.made.job.scratch);
+    remove_shared_folder(run.made.job.scratch);
     // An earlier start may have had no --scratch.
-    fs::remove_all(scratch_folder(run.made.job.run, {}));
+    remove_shared_folder(scratch_folder(run.made.job.run, {}));
   }
 }
 

@@ -264,6 +264,20 @@ def test_a_file_that_was_absent_is_found_once_another_host_has_written_it(slurm,
 
 
 @on_cluster
+def test_a_folder_that_was_absent_is_cleared_once_another_host_has_made_it(slurm, study, tmp_path):
+    run = tmp_path / "run"
+    late = [run / "late", run / "consilium-scratch" / "late"]
+    late[1].parent.mkdir(parents=True)
+    (run / ".consilium-run").touch()
+    for folder in late:
+        slurm.call("test", "-e", folder, status=1)
+        folder.mkdir()
+        (folder / "left.consilium-part").touch()
+    slurm.call(support.PROGRAM, "run", *study, "-o", run, "-n", 1, "--set", "train.epochs=1")
+    assert not any(late[0].iterdir()) and not late[1].parent.exists()
+
+
+@on_cluster
 def test_fits_build_on_what_other_hosts_wrote(slurm, tmp_path):
     later = '[member.later]\nfrom = "single"\n'
     later += '[member.near]\nbackbone = "resnet18"\nfreeze = "backbone"\n'

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "base/digest.h"
+#include "base/shared_folders.h"
 #include "study/plan/processor.h"
 #include "trainer/engine/plain_errors.h"
 #include "trainer/training/task.h"
@@ -38,7 +39,7 @@ int train(const fs::path& work_file) {
 
   const fs::path features = work.jobs.at(0).scratch / "features";
   // A crash of the machine may have left files there that were never synced.
-  if (world.rank() == 0) fs::remove_all(features);
+  if (world.rank() == 0) remove_shared_folder(features);
   const study::Hardware hardware = agree_on_hardware(world, device, threads);
   const study::Plan plan = study::plan_tasks(work, hardware);
   if (world.rank() == 0) {
