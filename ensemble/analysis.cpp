@@ -153,7 +153,7 @@ class Analyst {
         result.confusion[rows.labels[row] * classes +
                          statistics::top_class(rows.probabilities, row, classes)] +=
             1.0 / tested_.times[fold.test[row]];
-      const auto& [temperature, threshold] = calibration(model, k);
+      const auto& [temperature, threshold, findings] = calibration(model, k);
       if (threshold)
         scored.operating_point.push_back(
             std::make_shared<statistics::Resampler>(decisions(rows, positive_, *threshold)));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "statistics/metrics.h"
+
 namespace consilium::ensemble {
 namespace {
 
@@ -46,13 +48,45 @@ statistics::Probabilities stack(const Combiner& combiner, const MemberRows& memb
   return logits;
 }
 
+template <class Term>
+statistics::Probabilities sum_by_finding(const Combiner& combiner, const MemberRows& members,
+                                         const Term& term) {
+  statistics::Probabilities sum;
+  for (size_t m = 0; m < members.size(); ++m) {
+    if (!combiner.uses(m)) continue;
+    const std::vector<double>& weights = combiner.by_finding[m];
+    sum.resize(members[m]->size());
+    for (size_t start = 0; start < sum.size(); start += weights.size())
+      for (size_t k = 0; k < weights.size(); ++k)
+        sum[start + k] += weights[k] * term((*members[m])[start + k]);
+  }
+  return sum;
+}
+
+statistics::Probabilities stack_by_finding(const Combiner& combiner, const MemberRows& members) {
+  statistics::Probabilities logits = sum_by_finding(combiner, members, stacked_logit);
+  for (size_t i = 0; i < logits.size(); ++i) logits[i] += combiner.bias[i % combiner.bias.size()];
+  apply_link(targets::Link::sigmoid, logits);
+  return logits;
+}
+
 }  // namespace
+
+bool Combiner::uses(size_t member) const { return mean_weight(member) != 0; }
+
+double Combiner::mean_weight(size_t member) const {
+  if (rule == Rule::weighted_by_finding) return statistics::mean_of(by_finding[member]);
+  return rule == Rule::weighted ? weights[member] : statistics::undefined;
+}
 
 statistics::Probabilities combine(const Combiner& combiner, const MemberRows& members, targets::Link link,
                                   int width) {
   if (combiner.rule == Rule::vote) return vote(members, link, width);
   if (combiner.rule == Rule::stack) return stack(combiner, members, link, width);
-  statistics::Probabilities sum = weighted_sum(combiner.weights, members);
+  if (combiner.rule == Rule::stack_by_finding) return stack_by_finding(combiner, members);
+  statistics::Probabilities sum = combiner.rule == Rule::weighted
+                                      ? weighted_sum(combiner.weights, members)
+                                      : sum_by_finding(combiner, members, std::identity());
   // Weights add up to 1 only to rounding.
   for (double& probability : sum) probability = std::min(probability, 1.0);
   return sum;

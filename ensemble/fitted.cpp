@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "ensemble/finding_calibration.h"
 #include "ensemble/methods.h"
+#include "statistics/units.h"
 
 namespace consilium::ensemble {
 namespace {
@@ -67,7 +69,7 @@ const Method& usable_method(const statistics::Predictions& predictions, const Fi
 void add_ensemble(const EnsembleSpec& spec, statistics::Predictions& predictions, Fitted& fitted) {
   if (predictions.find(spec.name)) throw InputError("two models are named '" + spec.name + "'");
   FittedModel ensemble{.name = spec.name, .role = statistics::Role::ensemble, .method = spec.method};
-  ensemble.members = spec.members.empty() ? predictions.names_with(statistics::Role::member) : spec.members;
+  ensemble.members = spec.members.empty() ? predictions.default_members() : spec.members;
   Incomplete incomplete{spec.name};
   for (const auto& name : ensemble.members) {
     const statistics::Model* member = predictions.find(name);
@@ -85,7 +87,7 @@ void add_ensemble(const EnsembleSpec& spec, statistics::Predictions& predictions
   ensemble.combiners.resize(fitted.folds);
   parallel_for(fitted.folds, [&](size_t fold) {
     const Validation validation = validation_of(predictions, ensemble.members, fold, key);
-    const Combiner& combiner = ensemble.combiners[fold] = method.fit(validation);
+    const Combiner& combiner = ensemble.combiners[fold] = method.form(fitted.link).fit(validation);
     const MemberRows test = rows_of(predictions, ensemble.members, fold, &statistics::Scores::test);
     model.folds[fold] = {validation.combined(combiner),
                          combine(combiner, test, fitted.link, validation.truth.width())};
@@ -94,19 +96,34 @@ void add_ensemble(const EnsembleSpec& spec, statistics::Predictions& predictions
   fitted.models.push_back(std::move(ensemble));
 }
 
-std::vector<statistics::Calibration> calibrate(const statistics::Predictions& predictions,
-                                               const statistics::Model& model, const Options& options) {
+statistics::Calibration calibrate(const statistics::Predictions& predictions, const statistics::Model& model,
+                                  size_t fold, const Options& options) {
+  const statistics::Probabilities& rows = model.folds[fold].validation;
+  const targets::Targets truth = predictions.targets_of(predictions.folds[fold].validation, model.target);
+  statistics::Calibration calibration;
   const int positive = positive_class(options, predictions.classes);
-  std::vector<statistics::Calibration> calibrations;
-  for (size_t fold = 0; fold < predictions.folds.size(); ++fold) {
-    const statistics::Probabilities& rows = model.folds[fold].validation;
-    const targets::Targets truth = predictions.targets_of(predictions.folds[fold].validation, model.target);
-    statistics::Calibration& calibration =
-        calibrations.emplace_back(statistics::Calibration{statistics::fit_temperature(rows, truth)});
-    if (positive >= 0 && model.role != statistics::Role::auxiliary)
-      calibration.threshold = statistics::fit_threshold(rows, truth, positive, options.specificity);
+  if (positive >= 0 && model.role != statistics::Role::auxiliary)
+    calibration.threshold = statistics::fit_threshold(rows, truth, positive, options.specificity);
+  if (!predictions.has_findings()) {
+    calibration.temperature = statistics::fit_temperature(rows, truth);
+    return calibration;
   }
-  return calibrations;
+  calibration.findings = calibrate_findings(rows, truth);
+  const std::vector<bool> held = held_to_specificity(options, predictions.classes);
+  for (int k = 0; k < truth.width(); ++k)
+    if (held[k])
+      calibration.findings[k].threshold = statistics::fit_threshold(rows, truth, k, options.specificity);
+  return calibration;
+}
+
+void calibrate_all(const statistics::Predictions& predictions,
+                   std::vector<statistics::Calibration> FittedModel::* calibrations, Fitted& fitted) {
+  for (FittedModel& model : fitted.models) (model.*calibrations).resize(fitted.folds);
+  parallel_for(fitted.models.size() * fitted.folds, [&](size_t task) {
+    const size_t m = task / fitted.folds, fold = task % fitted.folds;
+    (fitted.models[m].*calibrations)[fold] =
+        calibrate(predictions, predictions.models[m], fold, fitted.options);
+  });
 }
 
 void check_fold(const Fitted& fitted, int fold) {
@@ -149,7 +166,7 @@ std::string describe(const Incomplete& incomplete) {
 
 Fitted fit(statistics::Predictions& predictions, const std::vector<EnsembleSpec>& specs,
            const Options& options) {
-  check(options, predictions.classes, predictions.columns);
+  check(options, predictions.classes, predictions.columns, predictions.targets.link());
   check_shapes(predictions);
   Fitted fitted{predictions.classes, static_cast<int>(predictions.folds.size()), options, specs};
   fitted.link = predictions.targets.link();
@@ -162,13 +179,15 @@ Fitted fit(statistics::Predictions& predictions, const std::vector<EnsembleSpec>
   for (const auto& spec : fitted.specs) order_after_members(spec, fitted.specs, ordered);
   for (const EnsembleSpec* spec : ordered) add_ensemble(*spec, predictions, fitted);
 
-  parallel_for(fitted.models.size(), [&](size_t m) {
-    fitted.models[m].calibrations = calibrate(predictions, predictions.models[m], options);
-  });
+  calibrate_all(predictions, &FittedModel::calibrations, fitted);
+  if (options.unit != statistics::image_unit)
+    calibrate_all(statistics::by_unit(predictions, options.unit).predictions, &FittedModel::unit_calibrations,
+                  fitted);
   const auto members = predictions.names_with(statistics::Role::member);
-  if (predictions.has_validation() && !members.empty())
-    for (int fold = 0; fold < fitted.folds; ++fold)
-      fitted.best_members.push_back(members[best_member(validation_of(predictions, members, fold, Key()))]);
+  if (predictions.has_validation() && !members.empty()) fitted.best_members.resize(fitted.folds);
+  parallel_for(fitted.best_members.size(), [&](size_t fold) {
+    fitted.best_members[fold] = members[best_member(validation_of(predictions, members, fold, Key()))];
+  });
   return fitted;
 }
 
@@ -196,16 +215,7 @@ statistics::Probabilities apply(const Fitted& fitted, std::string_view model, st
 }
 
 statistics::Calibration calibration_of(const FittedModel& model, std::optional<int> fold) {
-  if (fold) return model.calibrations.at(*fold);
-  double logs = 0, thresholds = 0, with_threshold = 0;
-  for (const statistics::Calibration& calibration : model.calibrations) {
-    logs += std::log(calibration.temperature);
-    thresholds += calibration.threshold.value_or(0);
-    with_threshold += calibration.threshold ? 1 : 0;
-  }
-  statistics::Calibration mean{std::exp(logs / model.calibrations.size())};
-  if (with_threshold > 0) mean.threshold = thresholds / with_threshold;
-  return mean;
+  return fold ? model.calibrations.at(*fold) : statistics::mean_calibration(model.calibrations);
 }
 
 }  // namespace consilium::ensemble

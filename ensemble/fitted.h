@@ -21,6 +21,8 @@ struct FittedModel {
   std::string method;
   std::vector<std::string> members;
   std::vector<Combiner> combiners;  ///< One for each fold.
+  /// As `calibrations`, for the means over the units that the options name. Empty if those are images.
+  std::vector<statistics::Calibration> unit_calibrations;
 };
 
 /// Whether it is only another name for its one member.
@@ -67,7 +69,7 @@ using MemberSource = std::function<statistics::Probabilities(const std::string& 
 statistics::Probabilities apply(const Fitted& fitted, std::string_view model, std::optional<int> fold,
                                 const MemberSource& source);
 
-/// One fold's calibration, or the folds' mean threshold and geometric mean temperature.
+/// One fold's calibration of single images, or the folds' mean. With findings, `findings` has each one's.
 statistics::Calibration calibration_of(const FittedModel& model, std::optional<int> fold);
 
 /// Versioned JSON in a run folder or a bundle.

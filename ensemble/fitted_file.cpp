@@ -8,20 +8,25 @@
 #include "base/json_fields.h"
 #include "ensemble/fitted.h"
 #include "statistics/json.h"
+#include "statistics/units.h"
 #include "targets/json.h"
 
 namespace consilium::ensemble {
 
 using nlohmann::json;
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Rule,
-                             {{Rule::weighted, "weighted"}, {Rule::vote, "vote"}, {Rule::stack, "stack"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Rule, {{Rule::weighted, "weighted"},
+                                    {Rule::vote, "vote"},
+                                    {Rule::stack, "stack"},
+                                    {Rule::weighted_by_finding, "weighted_by_finding"},
+                                    {Rule::stack_by_finding, "stack_by_finding"}})
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
-CONSILIUM_JSON(Combiner, rule, weights, bias)
+CONSILIUM_JSON_EXTENDED(Combiner, (rule, weights, bias), (by_finding))
 CONSILIUM_JSON(EnsembleSpec, name, members, method)
-CONSILIUM_JSON(Options, seed, resamples, positive, specificity, by, against, headline)
-CONSILIUM_JSON(FittedModel, name, role, repeats, calibrations, method, members, combiners)
+CONSILIUM_JSON_EXTENDED(Options, (seed, resamples, positive, specificity, by, against, headline), (unit))
+CONSILIUM_JSON_EXTENDED(FittedModel, (name, role, repeats, calibrations, method, members, combiners),
+                        (unit_calibrations))
 CONSILIUM_JSON(Incomplete, name, missing)
 CONSILIUM_JSON_EXTENDED(Fitted, (classes, folds, options, specs, models, best_members, incomplete), (link))
 // NOLINTEND(bugprone-macro-parentheses)
@@ -43,14 +48,25 @@ bool matches_checksum(json document) {
 bool fits(const Combiner& combiner, size_t members, size_t classes) {
   if (combiner.rule == Rule::weighted)
     return combiner.weights.size() == members && std::ranges::count(combiner.weights, 0.0) < members;
+  if (combiner.rule == Rule::weighted_by_finding || combiner.rule == Rule::stack_by_finding)
+    return std::ranges::count(combiner.by_finding, classes, &std::vector<double>::size) == members &&
+           combiner.by_finding.size() == members &&
+           (combiner.rule == Rule::weighted_by_finding || combiner.bias.size() == classes);
   return combiner.rule == Rule::vote ||
          (combiner.weights.size() == classes * members * classes && combiner.bias.size() == classes);
+}
+
+bool fits(const std::vector<statistics::Calibration>& calibrations, const Fitted& fitted) {
+  const size_t findings = fitted.link == targets::Link::sigmoid ? fitted.classes.size() : 0;
+  return calibrations.size() == fitted.folds &&
+         std::ranges::all_of(calibrations, [&](const auto& one) { return one.findings.size() == findings; });
 }
 
 bool is_whole(const Fitted& fitted) {
   std::vector<std::string> earlier;
   for (const FittedModel& model : fitted.models) {
-    if (model.calibrations.size() != fitted.folds) return false;
+    if (!fits(model.calibrations, fitted)) return false;
+    if (fitted.options.unit != statistics::image_unit && !fits(model.unit_calibrations, fitted)) return false;
     if (model.role == statistics::Role::ensemble &&
         (model.members.empty() || model.combiners.size() != fitted.folds))
       return false;

@@ -45,6 +45,20 @@ double NormalEquations::loss(const std::vector<double>& x) const {
   return sum;
 }
 
+void NormalEquations::penalise_unequal(double penalty) {
+  for (size_t a = 0; a < gram.size(); ++a) {
+    for (double& product : gram[a]) product -= penalty / gram.size();
+    // The excess keeps the matrix positive definite even without rows.
+    gram[a][a] += penalty + 1e-6;
+  }
+}
+
+std::vector<double> NormalEquations::solve() const {
+  std::vector<size_t> all(moments.size());
+  std::iota(all.begin(), all.end(), 0);
+  return solve_for(*this, all);
+}
+
 // Block pivoting: each round fixes the negative parts at 0 and frees those that would lower the loss. That
 // settles in a few rounds but can cycle, so late rounds free nothing.
 std::vector<double> NormalEquations::solve_non_negative() const {

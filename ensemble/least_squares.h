@@ -13,6 +13,10 @@ struct NormalEquations {
   explicit NormalEquations(size_t count) : gram(count, std::vector<double>(count)), moments(count) {}
   void add(const NormalEquations& other, double scale);
   double loss(const std::vector<double>& x) const;
+  /// Adds `penalty` times the squared distances of x's parts from their mean to the loss.
+  void penalise_unequal(double penalty);
+  /// The x with the least loss. G must be positive definite.
+  std::vector<double> solve() const;
   /// The x with the least loss among those without negative parts. G must be positive definite.
   std::vector<double> solve_non_negative() const;
 };

@@ -21,10 +21,18 @@ struct Validation {
 };
 
 struct Method {
+  struct Form {
+    Combiner (*fit)(const Validation&);
+    std::string summary;  ///< Completes "The ensemble is ...".
+  };
+
   std::string name;
-  Combiner (*fit)(const Validation&);
   bool needs_validation;
-  std::string summary;  ///< Completes "The ensemble is ...".
+  Form for_classes, for_findings;
+
+  const Form& form(targets::Link link) const {
+    return link == targets::Link::softmax ? for_classes : for_findings;
+  }
 };
 
 /// average, vote, best, random-search, greedy, stack and search.
@@ -32,7 +40,8 @@ const std::vector<Method>& methods();
 /// An unknown name is an InputError that suggests the nearest.
 const Method& method_named(std::string_view name);
 
-/// The member with the highest accuracy; of equal ones, that with the lowest log loss.
+/// The member with the highest accuracy; of equal ones, that with the lowest log loss. With findings, that
+/// with the highest macro AU-ROC.
 size_t best_member(const Validation& validation);
 
 Combiner fit_average(const Validation& validation);
@@ -40,5 +49,10 @@ Combiner fit_random_search(const Validation& validation);
 Combiner fit_greedy(const Validation& validation);
 Combiner fit_stack(const Validation& validation);
 Combiner fit_search(const Validation& validation);
+
+Combiner fit_findings_random_search(const Validation& validation);
+Combiner fit_findings_greedy(const Validation& validation);
+Combiner fit_findings_stack(const Validation& validation);
+Combiner fit_findings_search(const Validation& validation);
 
 }  // namespace consilium::ensemble

@@ -9,8 +9,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "ensemble/least_squares.h"
-#include "ensemble/methods.h"
+#include "ensemble/finding_weights.h"
 
 namespace consilium::ensemble {
 namespace {
@@ -102,12 +101,7 @@ double disagreement(const NormalEquations& equations) {
 }
 
 std::vector<double> penalised_weights(NormalEquations equations, double penalty) {
-  const size_t count = equations.gram.size();
-  for (size_t a = 0; a < count; ++a) {
-    for (double& product : equations.gram[a]) product -= penalty / count;
-    // The excess keeps the matrix positive definite even without rows.
-    equations.gram[a][a] += penalty + 1e-6;
-  }
+  equations.penalise_unequal(penalty);
   return equations.solve_non_negative();
 }
 
@@ -127,7 +121,33 @@ std::vector<double> cross_validated_weights(const Validation& validation, const 
   return penalised_weights(all, penalties[std::ranges::min_element(losses) - losses.begin()] * unit);
 }
 
+// The same shortlist and fit for a finding. The penalty is that of a normal prior on the weights, since few
+// positives could not choose one.
+std::vector<double> searched_weights(const Evidence& evidence) {
+  constexpr double penalty_for_each_member = 8;
+  const NormalEquations& all = evidence.equations;
+  std::vector<double> skills(all.moments.size()), weights(skills);
+  for (size_t m = 0; m < skills.size(); ++m) skills[m] = all.moments[m] / std::sqrt(all.gram[m][m] + 1e-12);
+  const double best = std::ranges::max(skills);
+  std::vector<size_t> kept;
+  for (size_t m = 0; m < skills.size(); ++m)
+    if (best <= 0 || skills[m] >= best / 2) kept.push_back(m);
+  NormalEquations equations(kept.size());
+  for (size_t a = 0; a < kept.size(); ++a) {
+    equations.moments[a] = all.moments[kept[a]];
+    for (size_t b = 0; b < kept.size(); ++b) equations.gram[a][b] = all.gram[kept[a]][kept[b]];
+  }
+  const std::vector<double> found =
+      penalised_weights(equations, penalty_for_each_member * kept.size() / evidence.positives);
+  for (size_t a = 0; a < kept.size(); ++a) weights[kept[a]] = std::ranges::max(found) > 0 ? found[a] : 1;
+  return weights;
+}
+
 }  // namespace
+
+Combiner fit_findings_search(const Validation& validation) {
+  return weigh_findings(validation, searched_weights);
+}
 
 Combiner fit_search(const Validation& validation) {
   const std::vector<size_t> kept = shortlist(validation);

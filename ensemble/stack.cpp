@@ -1,8 +1,10 @@
-// Logistic regression on the members' probabilities, with scikit-learn's default penalty (C = 1).
+// Logistic regression on the members' probabilities, with scikit-learn's default penalty (C = 1). Each
+// finding has its own, on the logits: probabilities of a rare one are too small for any penalty to suit.
 
 #include <deque>
 #include <numeric>
 
+#include "ensemble/logistic.h"
 #include "ensemble/methods.h"
 
 namespace consilium::ensemble {
@@ -42,7 +44,7 @@ Point evaluate(const Validation& validation, const Vector& place) {
     point.loss -= statistics::log_likelihood(fitted, truth, row);
     double* slope = point.gradient.data();
     for (int k = 0; k < classes; ++k) {
-      const double residual = truth.is_known(row, k) ? fitted[start + k] - truth.value(row, k) : 0;
+      const double residual = fitted[start + k] - truth.value(row, k);
       point.gradient[combiner.weights.size() + k] += residual;
       for (const statistics::Probabilities* member : validation.members)
         for (int j = 0; j < classes; ++j) *slope++ += residual * (*member)[start + j];
@@ -74,6 +76,27 @@ Vector newton_direction(Vector direction, const std::deque<Step>& steps) {
 }
 
 }  // namespace
+
+Combiner fit_findings_stack(const Validation& validation) {
+  const targets::Targets& truth = validation.truth;
+  std::vector<LogisticRows> findings(truth.width());
+  for (size_t row = 0, rows = truth.size(); row < rows; ++row) {
+    for (int k = 0; k < truth.width(); ++k) {
+      if (!truth.is_known(row, k)) continue;
+      for (const statistics::Probabilities* member : validation.members)
+        findings[k].features.push_back(stacked_logit((*member)[row * truth.width() + k]));
+      findings[k].counts.push_back(1);
+      findings[k].positives.push_back(truth.value(row, k));
+    }
+  }
+  Combiner combiner{.rule = Rule::stack_by_finding};
+  combiner.by_finding.resize(validation.members.size());
+  for (const Coefficients& own : fit_each_finding(findings, validation.members.size())) {
+    for (size_t m = 0; m + 1 < own.size(); ++m) combiner.by_finding[m].push_back(own[m]);
+    combiner.bias.push_back(own.back());
+  }
+  return combiner;
+}
 
 Combiner fit_stack(const Validation& validation) {
   constexpr size_t most_steps = 500, remembered = 10;

@@ -43,6 +43,31 @@ std::string stack(network::onnx::Writer& writer, targets::Link link, const ensem
   return linked(writer, link, writer.node("Gemm", arguments, {{"transB", 1}}));
 }
 
+std::string row_of(network::onnx::Writer& writer, const std::vector<double>& values) {
+  return writer.floats({values.begin(), values.end()}, {std::ssize(values)});
+}
+
+std::string sum_by_finding(network::onnx::Writer& writer, const ensemble::Combiner& combiner,
+                           const Values& members) {
+  Values terms;
+  for (size_t m = 0; m < members.size(); ++m)
+    if (combiner.uses(m))
+      terms.push_back(writer.node("Mul", {members[m], row_of(writer, combiner.by_finding[m])}));
+  return writer.node("Sum", terms);
+}
+
+std::string stack_by_finding(network::onnx::Writer& writer, const ensemble::Combiner& combiner,
+                             Values members) {
+  const std::string margin = writer.scalar(ensemble::stack_margin), one = writer.scalar(1);
+  for (std::string& member : members) {
+    const std::string present = writer.node("Add", {member, margin});
+    const std::string absent = writer.node("Add", {writer.node("Sub", {one, member}), margin});
+    member = writer.node("Log", {writer.node("Div", {present, absent})});
+  }
+  const std::string sum = sum_by_finding(writer, combiner, members);
+  return writer.node("Sigmoid", {writer.node("Add", {sum, row_of(writer, combiner.bias)})});
+}
+
 std::string probabilities(network::onnx::Writer& writer, const ensemble::Fitted& fitted,
                           const std::string& name, int fold, Known& known) {
   std::string& value = known[{name, fold}];
@@ -61,6 +86,12 @@ std::string probabilities(network::onnx::Writer& writer, const ensemble::Fitted&
       break;
     case ensemble::Rule::stack:
       value = stack(writer, fitted.link, combiner, members);
+      break;
+    case ensemble::Rule::weighted_by_finding:
+      value = sum_by_finding(writer, combiner, members);
+      break;
+    case ensemble::Rule::stack_by_finding:
+      value = stack_by_finding(writer, combiner, members);
       break;
   }
   return value;

@@ -52,7 +52,7 @@ Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
 
   const std::vector<std::string>& classes = trained.classes();
   const size_t width = classes.size();
-  const auto [temperature, threshold] = trained.calibration();
+  const auto [temperature, threshold, findings] = trained.calibration();
   const int positive = ensemble::positive_class(trained.fitted.options, classes);
   const statistics::Probabilities plain = combined(trained, trained.choice.model, scored.scores);
   const statistics::Probabilities shown =

@@ -204,7 +204,7 @@ std::vector<std::string> methods_sentences(const Results& results) {
   else if (headline.role == Role::ensemble)
     sentences.push_back(std::format("The ensemble '{}' has {} and is {}.", headline.name,
                                     counted(headline.members.size(), "member"),
-                                    method_named(headline.method).summary));
+                                    method_named(headline.method).form(results.fitted.link).summary));
   if (results.external) {
     sentences.emplace_back(
         "Weights, temperatures and thresholds were kept as fitted on the development data.");

@@ -75,7 +75,7 @@ std::string how_to_read(const Results& results) {
 
 std::vector<size_t> display_order(const Results& results) {
   std::vector<size_t> order = {results.analysis.headline};
-  for (const Role role : {Role::ensemble, Role::member, Role::control})
+  for (const Role role : {Role::ensemble, Role::member, Role::clinical, Role::control})
     for (size_t m = 0; m < results.predictions.models.size(); ++m)
       if (results.predictions.models[m].role == role && m != order.front()) order.push_back(m);
   return order;

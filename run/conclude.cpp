@@ -117,7 +117,11 @@ bool conclude(const StudyRun& run, const data::Store& store, const Machine& mach
     output.notes.push_back(std::format("Member {} failed; events.jsonl gives the cause.", member));
     request.log(output.notes.back() + "\n");
   }
-  if (predictions.names_with(statistics::Role::member).empty()) {
+  // A clinical baseline is a result by itself only where the study has nothing else.
+  const bool has_members = std::ranges::any_of(run.made.models, [](const PlannedModel& model) {
+    return model.saved.role == statistics::Role::member;
+  });
+  if (predictions.names_with(has_members ? statistics::Role::member : statistics::Role::clinical).empty()) {
     request.log("No member of " + run.study.name + " finished, so it has no new results.\n");
     return false;
   }

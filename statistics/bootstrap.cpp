@@ -16,6 +16,17 @@ std::vector<Draws> draw_patients(int patients, size_t first_resample, Key key) {
   return counts;
 }
 
+// A resample may leave a fold with no positive of a rare finding. Averaged over the folds first, that finding
+// keeps its share of the macro areas.
+void average_findings(const Resampler& sample, size_t resample, Estimate& estimate) {
+  for (const Binary area : {Binary::auroc, Binary::aupr}) {
+    std::vector<double> areas;
+    for (int k = 0; k < sample.findings().size(); ++k)
+      if (sample.findings()[k].averaged) areas.push_back(estimate.draws[at(area, k)][resample]);
+    if (!areas.empty()) estimate.draws[at(area, Average::macro)][resample] = mean_of(areas);
+  }
+}
+
 void record(const Subject& subject, std::span<const Draws> patients, size_t first_resample,
             Estimate& estimate) {
   const size_t width = estimate.draws.size();
@@ -31,9 +42,12 @@ void record(const Subject& subject, std::span<const Draws> patients, size_t firs
       }
     });
   }
+  const size_t used = std::min(lanes, estimate.draws.front().size() - first_resample);
   for (size_t m = 0; m < width; ++m)
-    for (size_t lane = 0; lane < lanes && first_resample + lane < estimate.draws[m].size(); ++lane)
+    for (size_t lane = 0; lane < used; ++lane)
       estimate.draws[m][first_resample + lane] = sums[lane * width + m] / counts[lane * width + m];
+  for (size_t lane = 0; lane < used; ++lane)
+    average_findings(*subject.front(), first_resample + lane, estimate);
 }
 
 // With linear interpolation, as NumPy's default.

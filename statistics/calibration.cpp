@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "statistics/metrics.h"
+
 namespace consilium::statistics {
 namespace {
 
@@ -12,9 +14,8 @@ struct Slope {
 // Logits that the link turns back into these probabilities.
 std::vector<double> logits_of(const Probabilities& probabilities, targets::Link link) {
   std::vector<double> logits(probabilities.size());
-  std::ranges::transform(probabilities, logits.begin(), [&](double p) {
-    return link == targets::Link::softmax ? safe_log(p) : safe_log(p) - safe_log(1 - p);
-  });
+  std::ranges::transform(probabilities, logits.begin(),
+                         [&](double p) { return link == targets::Link::softmax ? safe_log(p) : logit(p); });
   return logits;
 }
 
@@ -43,7 +44,40 @@ Slope loss_slope(const std::vector<double>& logits, const targets::Targets& trut
   return slope;
 }
 
+template <class Value>
+double mean_over(std::span<const Calibration> folds, const Value& value) {
+  std::vector<double> values(folds.size());
+  std::ranges::transform(folds, values.begin(), value);
+  return mean_of(values);
+}
+
+std::optional<double> if_defined(double value) {
+  return std::isnan(value) ? std::nullopt : std::optional(value);
+}
+
 }  // namespace
+
+Probabilities calibrated(const Probabilities& probabilities, int width, const Calibration& calibration) {
+  if (calibration.findings.empty())
+    return with_temperature(probabilities, targets::Link::softmax, width, calibration.temperature);
+  Probabilities scaled(probabilities.size());
+  for (size_t i = 0; i < scaled.size(); ++i)
+    scaled[i] = calibration.findings[i % width].calibrated(probabilities[i]);
+  return scaled;
+}
+
+Calibration mean_calibration(std::span<const Calibration> folds) {
+  using One = const Calibration&;
+  Calibration mean{std::exp(mean_over(folds, [](One fold) { return std::log(fold.temperature); })),
+                   if_defined(mean_over(folds, [](One fold) { return fold.threshold.value_or(undefined); }))};
+  for (size_t k = 0; k < folds.front().findings.size(); ++k)
+    mean.findings.push_back({1 / mean_over(folds, [k](One fold) { return 1 / fold.findings[k].temperature; }),
+                             mean_over(folds, [k](One fold) { return fold.findings[k].shift; }),
+                             if_defined(mean_over(folds, [k](One fold) {
+                               return fold.findings[k].threshold.value_or(undefined);
+                             }))});
+  return mean;
+}
 
 Probabilities with_temperature(const Probabilities& probabilities, targets::Link link, int width,
                                double temperature) {

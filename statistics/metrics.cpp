@@ -22,8 +22,7 @@ void set_from_counts(double hits, double support, double predicted, double total
   metrics[at(Binary::specificity, scope)] = ratio(total - support - predicted + hits, total - support);
   metrics[at(Binary::f1, scope)] = ratio(2 * hits, support + predicted);
   metrics[at(Binary::jaccard, scope)] = ratio(hits, support + predicted - hits);
-  metrics[at(Binary::mcc, scope)] = correlation(hits * total - support * predicted,
-                                                support * (total - support), predicted * (total - predicted));
+  metrics[at(Binary::mcc, scope)] = mcc_of(hits, support, predicted, total);
 }
 
 template <class Scope>
@@ -32,7 +31,30 @@ void set_areas(const Tally& tally, int ranking, double support, double total, Sc
   metrics[at(Binary::aupr, scope)] = ratio(tally.precisions[ranking], support);
 }
 
+void summarise_findings(const Tally& tally, Metrics& metrics) {
+  double hits = 0, support = 0, predicted = 0, total = 0;
+  std::vector<double> weights = tally.support;
+  for (int k = 0; k < tally.classes; ++k) {
+    set_areas(tally, k, tally.support[k], tally.known[k], k, metrics);
+    if (!tally.averaged[k]) weights[k] = undefined;
+    if (std::isnan(tally.predicted[k])) continue;
+    set_from_counts(tally.hits[k], tally.support[k], tally.predicted[k], tally.known[k], k, metrics);
+    hits += tally.hits[k];
+    support += tally.support[k];
+    predicted += tally.predicted[k];
+    total += tally.known[k];
+  }
+  set_from_counts(hits, support, predicted, total, Average::micro, metrics);
+  for (int metric = 0; metric <= static_cast<int>(Binary::aupr); ++metric)
+    average_classes(static_cast<Binary>(metric), weights, metrics);
+}
+
 }  // namespace
+
+double mcc_of(double hits, double support, double predicted, double total) {
+  return correlation(hits * total - support * predicted, support * (total - support),
+                     predicted * (total - predicted));
+}
 
 std::string metric_name(size_t position) {
   if (position < overall_names.size()) return std::string(overall_names[position]);
@@ -44,6 +66,7 @@ std::string metric_name(size_t position) {
 void summarise(const Tally& tally, Metrics& metrics) {
   const int classes = tally.classes;
   metrics.assign(metric_count(classes), undefined);
+  if (!tally.known.empty()) return summarise_findings(tally, metrics);
   const std::vector<double>&support = tally.support, &predicted = tally.predicted;
   double total = 0, right = 0, agreement = 0, support_squares = 0, predicted_squares = 0;
   for (const double rows : support) total += rows;
@@ -74,8 +97,9 @@ void average_classes(Binary metric, std::span<const double> support, Metrics& me
   for (int k = 0; k < support.size(); ++k) {
     double value = metrics[at(metric, k)];
     // Never predicting a class that occurs must not raise the average precision.
-    if (metric == Binary::precision && std::isnan(value) && support[k] > 0) value = 0;
-    if (std::isnan(value)) continue;
+    if (metric == Binary::precision && std::isnan(value) && !std::isnan(metrics[at(Binary::recall, k)]))
+      value = 0;
+    if (std::isnan(value) || std::isnan(support[k])) continue;
     sum += value;
     ++count;
     weighted += value * support[k];

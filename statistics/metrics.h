@@ -12,7 +12,7 @@ namespace consilium::statistics {
 /// What an undefined metric is, such as the recall of an absent class. Files show it as null.
 inline constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
-/// Metrics of the whole problem.
+/// Metrics of the whole problem. With findings they are undefined.
 enum class Overall { accuracy, balanced_accuracy, mcc, log_loss, brier, ece };
 inline constexpr std::array<std::string_view, 6> overall_names = {
     "accuracy", "balanced_accuracy", "mcc", "log_loss", "brier", "ece"};
@@ -51,13 +51,21 @@ struct Tally {
   std::vector<double> inversions;  ///< Pairs of a negative ranked above a positive; a tie is half.
   std::vector<double> precisions;  ///< The precision at each positive's score.
   double log_loss = 0, brier = 0, ece = 0;
+  /// Empty for classes. For each finding: the rows of which it is known, and whether it counts in the macro
+  /// and weighted averages. One without a threshold has an undefined `predicted`.
+  std::vector<double> known;
+  std::vector<bool> averaged;
 };
 
 /// Fills `metrics` with all that follows from a tally. That leaves undefined the losses of single classes.
 void summarise(const Tally& tally, Metrics& metrics);
 
-/// Sets a metric's macro and weighted averages from its value for each class.
+/// Sets a metric's macro and weighted averages from its value for each class. A class whose support is
+/// undefined is left out.
 void average_classes(Binary metric, std::span<const double> support, Metrics& metrics);
+
+/// Matthews' coefficient of one class against the rest.
+double mcc_of(double hits, double support, double predicted, double total);
 
 /// Both leave out undefined values. The deviation is that of a sample, so it needs two.
 double mean_of(std::span<const double> values);

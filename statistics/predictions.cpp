@@ -9,7 +9,7 @@ namespace consilium::statistics {
 namespace {
 
 // In the order of Role.
-const std::vector<std::string> role_names = {"member", "ensemble", "auxiliary", "control"};
+const std::vector<std::string> role_names = {"member", "ensemble", "auxiliary", "control", "clinical"};
 
 }  // namespace
 
@@ -23,6 +23,11 @@ std::vector<std::string> Predictions::names_with(Role role) const {
   for (const Model& model : models)
     if (model.role == role) names.push_back(model.name);
   return names;
+}
+
+std::vector<std::string> Predictions::default_members() const {
+  const std::vector<std::string> members = names_with(Role::member);
+  return members.empty() ? names_with(Role::clinical) : members;
 }
 
 std::string Predictions::fold_name(size_t fold) const {

@@ -16,11 +16,14 @@ using Probabilities = std::vector<double>;
 /// The model that every run has, and the one that sees no lungs.
 inline constexpr std::string_view final_name = "final";
 inline constexpr std::string_view control_name = "shortcut-control";
+/// What another tool's table calls its clinical baseline.
+inline constexpr std::string_view clinical_name = "clinical-baseline";
 
 struct ImageRecord {
   std::string id;
   std::string group;                ///< The patient or set of duplicates. Empty: the image is its own.
   std::vector<std::string> values;  ///< One for each kept column.
+  int images = 1;                   ///< More where the record stands for a unit: see units.h.
 };
 
 /// Indices into the images.
@@ -34,6 +37,7 @@ enum class Role {
   ensemble,
   auxiliary,  ///< One class against the rest. Has its own table and joins no ensemble.
   control,    ///< The shortcut control. Stands beside the headline and joins no ensemble.
+  clinical,   ///< Sees kept columns and no image. Like the control, but an ensemble may name it.
 };
 
 /// One model's probabilities for the rows of one Fold, in their order.
@@ -58,9 +62,12 @@ struct Predictions {
   std::vector<Fold> folds;
   std::vector<Model> models;
 
+  bool has_findings() const { return targets.link() == targets::Link::sigmoid; }
   /// Null if there is none of that name.
   const Model* find(std::string_view model) const;
   std::vector<std::string> names_with(Role role) const;
+  /// What an ensemble that names nothing is made of: the members, or without any the clinical baselines.
+  std::vector<std::string> default_members() const;
   std::string fold_name(size_t fold) const;
   /// The number of probabilities in each of the model's rows.
   int width(const Model& model) const;

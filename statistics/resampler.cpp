@@ -7,6 +7,7 @@ namespace {
 
 using Term = Resampler::Term;
 using Staircase = Resampler::Staircase;
+using Finding = Resampler::Finding;
 
 // The sums below are written once for a Pack of several resamples and for the Exact one of the data itself.
 using Exact = std::array<double, 1>;
@@ -15,19 +16,31 @@ template <class Pack>
 struct Sums {
   std::vector<Pack> hits, misses, false_alarms, inversions, precisions;
   Pack log_loss{}, brier{}, ece{};
+  std::vector<Pack> negatives;  // Only of findings.
+};
+
+template <class Pack>
+struct Climbed {
+  Pack positives, negatives, inversions, precisions;
 };
 
 template <class Pack, class Weight>
-void climb(const Staircase& staircase, const Weight& weight, Pack& inversions, Pack& precisions) {
+Pack sum_over(std::span<const int> patients, const Weight& weight) {
+  Pack sum{};
+  for (const int patient : patients) {
+    const Pack& drawn = weight(patient);
+    for (size_t l = 0; l < sum.size(); ++l) sum[l] += drawn[l];
+  }
+  return sum;
+}
+
+template <class Pack, class Weight>
+Climbed<Pack> climb(const Staircase& staircase, const Weight& weight) {
   using Number = typename Pack::value_type;
   const int* patient = staircase.patients.data();
   const auto take = [&](int count) {
-    Pack sum{};
-    for (; count > 0; --count) {
-      const Pack& drawn = weight(*patient++);
-      for (size_t l = 0; l < sum.size(); ++l) sum[l] += drawn[l];
-    }
-    return sum;
+    patient += count;
+    return sum_over<Pack>({patient - count, patient}, weight);
   };
   Pack hits{}, alarms{}, inverted{}, precise{};
   for (const auto& step : staircase.steps) {
@@ -41,8 +54,7 @@ void climb(const Staircase& staircase, const Weight& weight, Pack& inversions, P
       precise[l] += found[l] * hits[l] / (hits[l] + alarms[l] + std::numeric_limits<Number>::min());
     }
   }
-  inversions = inverted;
-  precisions = precise;
+  return {hits, alarms, inverted, precise};
 }
 
 template <class Pack, class Weight>
@@ -71,8 +83,30 @@ Sums<Pack> add_up(int classes, std::span<const Term> terms, std::span<const Stai
   sums.brier = brier;
   for (const Pack& gap : gaps)
     for (size_t l = 0; l < gap.size(); ++l) sums.ece[l] += std::abs(gap[l]);
-  for (size_t k = 0; k < staircases.size(); ++k)
-    climb(staircases[k], weight, sums.inversions[k], sums.precisions[k]);
+  for (size_t k = 0; k < staircases.size(); ++k) {
+    const Climbed<Pack> climbed = climb<Pack>(staircases[k], weight);
+    sums.inversions[k] = climbed.inversions;
+    sums.precisions[k] = climbed.precisions;
+  }
+  return sums;
+}
+
+template <class Pack, class Weight>
+Sums<Pack> add_up(std::span<const Finding> findings, const Weight& weight) {
+  const std::vector<Pack> zeros(findings.size()), with_pooled(findings.size() + 1);
+  Sums<Pack> sums{zeros, zeros, zeros, with_pooled, with_pooled, {}, {}, {}, zeros};
+  for (size_t k = 0; k < findings.size(); ++k) {
+    const Climbed<Pack> climbed = climb<Pack>(findings[k].staircase, weight);
+    const Pack below = sum_over<Pack>(findings[k].below, weight);
+    sums.hits[k] = sum_over<Pack>(findings[k].hits, weight);
+    sums.false_alarms[k] = sum_over<Pack>(findings[k].false_alarms, weight);
+    sums.inversions[k] = climbed.inversions;
+    sums.precisions[k] = climbed.precisions;
+    for (size_t l = 0; l < below.size(); ++l) {
+      sums.misses[k][l] = climbed.positives[l] - sums.hits[k][l];
+      sums.negatives[k][l] = climbed.negatives[l] + below[l];
+    }
+  }
   return sums;
 }
 
@@ -80,15 +114,16 @@ Sums<Pack> add_up(int classes, std::span<const Term> terms, std::span<const Stai
 __attribute__((target_clones("avx512f", "avx2", "default"), flatten))
 #endif
 Sums<Draws> add_up_resamples(int classes, std::span<const Term> terms, std::span<const Staircase> staircases,
-                             std::span<const Draws> patients) {
-  return add_up<Draws>(classes, terms, staircases,
-                       [&](int patient) -> const Draws& { return patients[patient]; });
+                             std::span<const Finding> findings, std::span<const Draws> patients) {
+  const auto weight = [&](int patient) -> const Draws& { return patients[patient]; };
+  return findings.empty() ? add_up<Draws>(classes, terms, staircases, weight)
+                          : add_up<Draws>(findings, weight);
 }
 
 Exact once(int /*patient*/) { return {1}; }
 
 template <class Pack>
-void copy_lane(const Sums<Pack>& sums, size_t lane, Tally& tally) {
+void copy_lane(const Sums<Pack>& sums, size_t lane, std::span<const Finding> findings, Tally& tally) {
   const auto copy = [&](const std::vector<Pack>& packs, std::vector<double>& values) {
     values.resize(packs.size());
     for (size_t i = 0; i < packs.size(); ++i) values[i] = packs[i][lane];
@@ -106,11 +141,18 @@ void copy_lane(const Sums<Pack>& sums, size_t lane, Tally& tally) {
   tally.log_loss = sums.log_loss[lane];
   tally.brier = sums.brier[lane];
   tally.ece = sums.ece[lane];
+  copy(sums.negatives, tally.known);
+  tally.averaged.resize(findings.size());
+  for (size_t k = 0; k < findings.size(); ++k) {
+    tally.known[k] += tally.support[k];
+    tally.averaged[k] = findings[k].averaged;
+    if (!findings[k].has_threshold) tally.predicted[k] = undefined;
+  }
 }
 
-Metrics exact_metrics(int classes, std::span<const Term> terms, std::span<const Staircase> staircases) {
+Metrics exact_metrics(const Sums<Exact>& sums, std::span<const Finding> findings = {}) {
   Tally tally;
-  copy_lane(add_up<Exact>(classes, terms, staircases, once), 0, tally);
+  copy_lane(sums, 0, findings, tally);
   Metrics metrics;
   summarise(tally, metrics);
   return metrics;
@@ -153,35 +195,21 @@ Staircase staircase_of(std::span<const Ranked> ranking) {
     step = {};
     used = i + 1;
   }
+  staircase.patients.reserve(used);
   for (const Ranked& row : ranking.first(used)) staircase.patients.push_back(row.patient);
   return staircase;
 }
 
-template <class Scope>
-void set_losses(std::span<const Ranked> ranking, Scope scope, Metrics& metrics) {
-  double log_loss = 0, brier = 0, ece = 0;
-  std::array<double, calibration_bins> gaps{};
-  for (const Ranked& row : ranking) {
-    const double gap = row.score - row.positive;
-    log_loss -= safe_log(row.positive ? row.score : 1 - row.score);
-    brier += gap * gap;
-    gaps[calibration_bin(row.score)] += gap;
-  }
-  for (const double gap : gaps) ece += std::abs(gap);
-  metrics[at(Binary::log_loss, scope)] = log_loss / ranking.size();
-  metrics[at(Binary::brier, scope)] = brier / ranking.size();
-  metrics[at(Binary::ece, scope)] = ece / ranking.size();
-}
-
 // A tally does not hold these, so they have no interval.
-void add_class_losses(const ScoredRows& rows, std::span<const std::vector<Ranked>> rankings,
-                      Metrics& metrics) {
+void add_class_losses(const ScoredRows& rows, Metrics& metrics) {
   std::vector<double> support(rows.classes);
-  for (const int label : rows.labels) ++support[label];
-  for (int k = 0; k < rows.classes; ++k) set_losses(rankings[k], k, metrics);
-  for (const Binary loss : {Binary::log_loss, Binary::brier, Binary::ece})
-    average_classes(loss, support, metrics);
-  set_losses(rankings.back(), Average::micro, metrics);
+  std::vector<Losses> losses(rows.classes);
+  for (size_t row = 0; row < rows.labels.size(); ++row) {
+    ++support[rows.labels[row]];
+    for (int k = 0; k < rows.classes; ++k)
+      losses[k].add(rows.probabilities[row * rows.classes + k], k == rows.labels[row]);
+  }
+  set_losses(losses, support, metrics);
 }
 
 }  // namespace
@@ -192,20 +220,48 @@ Resampler::Resampler(const ScoredRows& rows) : classes_(rows.classes), terms_(te
   for (int k = 0; k < classes_; ++k) rankings.push_back(rank(rows, k));
   rankings.push_back(merge(rankings));
   for (const auto& ranking : rankings) staircases_.push_back(staircase_of(ranking));
-  metrics_ = exact_metrics(classes_, terms_, staircases_);
-  add_class_losses(rows, rankings, metrics_);
+  metrics_ = exact_metrics(add_up<Exact>(classes_, terms_, staircases_, once));
+  add_class_losses(rows, metrics_);
+}
+
+Resampler::Finding::Finding(std::span<const Ranked> ranking, bool has_threshold, bool averaged)
+    : staircase(staircase_of(ranking)), has_threshold(has_threshold), averaged(averaged) {
+  for (const Ranked& row : ranking.subspan(staircase.patients.size())) below.push_back(row.patient);
+  for (const Ranked& row : ranking) {
+    losses.add(row.score, row.positive);
+    if (row.called) (row.positive ? hits : false_alarms).push_back(row.patient);
+  }
+}
+
+Resampler::Resampler(std::vector<Finding> findings, std::span<const Ranked> pooled)
+    : classes_(findings.size()), findings_(std::move(findings)) {
+  const Sums<Exact> sums = add_up<Exact>(findings_, once);
+  metrics_ = exact_metrics(sums, findings_);
+  std::vector<Losses> losses;
+  std::vector<double> support;
+  for (int k = 0; k < classes_; ++k) {
+    losses.push_back(findings_[k].losses);
+    support.push_back(findings_[k].averaged ? sums.hits[k][0] + sums.misses[k][0] : undefined);
+  }
+  set_losses(losses, support, metrics_);
+  const Climbed<Exact> micro = climb<Exact>(staircase_of(pooled), once);
+  metrics_[at(Binary::auroc, Average::micro)] = auroc_of(pooled);
+  if (micro.positives[0] > 0)
+    metrics_[at(Binary::aupr, Average::micro)] = micro.precisions[0] / micro.positives[0];
 }
 
 void Resampler::resample(std::span<const Draws> patients,
                          const std::function<void(size_t, const Tally&)>& use) const {
-  const Sums<Draws> sums = add_up_resamples(classes_, terms_, staircases_, patients);
+  const Sums<Draws> sums = add_up_resamples(classes_, terms_, staircases_, findings_, patients);
   Tally tally;
   for (size_t lane = 0; lane < lanes; ++lane) {
-    copy_lane(sums, lane, tally);
+    copy_lane(sums, lane, findings_, tally);
     use(lane, tally);
   }
 }
 
-Metrics unranked_metrics(const ScoredRows& rows) { return exact_metrics(rows.classes, terms_of(rows), {}); }
+Metrics unranked_metrics(const ScoredRows& rows) {
+  return exact_metrics(add_up<Exact>(rows.classes, terms_of(rows), {}, once));
+}
 
 }  // namespace consilium::statistics

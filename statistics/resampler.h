@@ -5,8 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "statistics/metrics.h"
-#include "statistics/ranking.h"
+#include "statistics/losses.h"
 
 namespace consilium::statistics {
 
@@ -14,16 +13,9 @@ namespace consilium::statistics {
 inline constexpr size_t lanes = 32;
 using Draws = std::array<float, lanes>;
 
-/// ScoredRows that are sorted once, so that tallying a resample is one pass of additions.
+/// Rows that are sorted once, so that tallying a resample is one pass of additions.
 class Resampler {
  public:
-  explicit Resampler(const ScoredRows& rows);
-
-  /// With every row counted once.
-  const Metrics& metrics() const { return metrics_; }
-  /// Calls `use` with each lane and its tally. `patients` has an entry for every patient.
-  void resample(std::span<const Draws> patients, const std::function<void(size_t, const Tally&)>& use) const;
-
   /// What a row adds to a tally.
   struct Term {
     int patient, label, prediction, bin;
@@ -37,11 +29,33 @@ class Resampler {
     std::vector<Step> steps;
     std::vector<int> patients;
   };
+  /// What the rows of which one finding is known add to a tally.
+  struct Finding {
+    Finding() = default;
+    Finding(std::span<const Ranked> ranking, bool has_threshold, bool averaged);
+
+    Staircase staircase;
+    std::vector<int> below, hits, false_alarms;  ///< Patients. The first are those under the staircase.
+    Losses losses;
+    bool has_threshold = false, averaged = false;
+  };
+
+  explicit Resampler(const ScoredRows& rows);
+  /// `pooled` is all their rankings merged, or empty. The micro areas come from it, and have no interval.
+  Resampler(std::vector<Finding> findings, std::span<const Ranked> pooled);
+
+  /// With every row counted once.
+  const Metrics& metrics() const { return metrics_; }
+  /// Calls `use` with each lane and its tally. `patients` has an entry for every patient.
+  void resample(std::span<const Draws> patients, const std::function<void(size_t, const Tally&)>& use) const;
+  /// Empty for classes.
+  const std::vector<Finding>& findings() const { return findings_; }
 
  private:
   int classes_;
   std::vector<Term> terms_;
   std::vector<Staircase> staircases_;  ///< One for each class, and last that of all classes pooled.
+  std::vector<Finding> findings_;      ///< In place of those two.
   Metrics metrics_;
 };
 

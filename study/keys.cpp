@@ -113,6 +113,7 @@ Keys study_keys(Study& study) {
       {"report.positive", &study.statistics.positive},
       {"report.specificity", &study.statistics.specificity, {0, 1}},
       {"report.by", &study.statistics.by},
+      {"report.unit", &study.statistics.unit},
       {"report.shortcut_control", &study.shortcut_control},
       {"report.grad_cam", &study.grad_cam, {0, 100}},
 

@@ -224,6 +224,7 @@ TEST(Findings, AreCombinedAndCalibratedOnTheirKnownValues) {
                                    {{"final", {}, "best"},
                                     {"greedy", {}, "greedy"},
                                     {"stack", {}, "stack"},
+                                    {"search", {}, "search"},
                                     {"random", {}, "random-search"}},
                                    {}));
   const Fitted fitted = read_fitted(scratch.path());
@@ -232,10 +233,12 @@ TEST(Findings, AreCombinedAndCalibratedOnTheirKnownValues) {
   };
   const double good = statistics::accuracy_of(source("good", 0), predictions.targets);
   EXPECT_NEAR(good, 0.78, 0.02);  // The mean of the sigmoid of |2 z| for a normal z.
-  for (const char* model : {"final", "greedy", "stack", "random"})
+  for (const char* model : {"final", "greedy", "stack", "search", "random"})
     EXPECT_NEAR(statistics::accuracy_of(apply(fitted, model, 0, source), predictions.targets), good, 0.015)
         << model;
-  EXPECT_NEAR(fitted.model("good").calibrations[0].temperature, 3, 0.2);
+  ASSERT_EQ(fitted.model("good").calibrations[0].findings.size(), 3);
+  for (const auto& finding : fitted.model("good").calibrations[0].findings)
+    EXPECT_NEAR(finding.temperature, 3, 0.3);
   EXPECT_THAT(statistics::with_temperature({0.9, 0.5}, Link::sigmoid, 2, 2),
               Pointwise(DoubleNear(1e-12), {0.75, 0.5}));
 }
@@ -244,12 +247,6 @@ TEST(Findings, AreVotedOnOneByOne) {
   const statistics::Probabilities a = {0.6, 0.9}, b = {0.6, 0.3}, c = {0, 0.3};
   EXPECT_THAT(combine({Rule::vote}, {&a, &b, &c}, Link::sigmoid, 2),
               Pointwise(DoubleNear(1e-12), {2.4 / 4, 1.5 / 4}));
-}
-
-TEST(Findings, AreRefusedByAMethodForExclusiveClasses) {
-  statistics::Predictions predictions = findings(20, 1);
-  EXPECT_THAT([&] { fit(predictions, {{"final", {}, "search"}}, {}); },
-              is_refused("one class for each image"));
 }
 
 TEST(Calibration, AFlawlessValidationSetClaimsNoCertainty) {
