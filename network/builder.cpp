@@ -28,6 +28,10 @@ int Builder::batch_norm(const std::string& name, int x, float epsilon) {
   return layer({.op = &op::batch_norm, .name = name, .inputs = {x}, .epsilon = epsilon});
 }
 
+int Builder::layer_norm(const std::string& name, int x, float epsilon) {
+  return layer({.op = &op::layer_norm, .name = name, .inputs = {x}, .epsilon = epsilon});
+}
+
 int Builder::relu(const std::string& name, int x) { return layer({&op::relu, name, {x}}); }
 
 int Builder::add(const std::string& name, int x, int y, float scale) {

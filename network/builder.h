@@ -35,6 +35,7 @@ class Builder {
   int convolution(const std::string& name, int x, int channels, Kernel kernel,
                   ConvolutionOptions options = {});
   int batch_norm(const std::string& name, int x, float epsilon = 1e-5F);
+  int layer_norm(const std::string& name, int x, float epsilon);
   int relu(const std::string& name, int x);
   /// x * scale + y.
   int add(const std::string& name, int x, int y, float scale = 1);

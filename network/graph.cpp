@@ -51,7 +51,8 @@ Shape output_shape(const Graph& graph, const Node& node) {
 std::vector<Parameter> parameters_of(const Graph& graph, const Node& node) {
   std::vector<Parameter> parameters;
   for (ParameterSpec& spec : node.op->parameters(node, input_shapes(graph, node)))
-    parameters.push_back({node.name + "." + spec.name, std::move(spec.shape)});
+    parameters.push_back(
+        {spec.name.empty() ? node.name : node.name + "." + spec.name, std::move(spec.shape)});
   return parameters;
 }
 

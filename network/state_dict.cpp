@@ -1,24 +1,18 @@
 #include "network/state_dict.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "network/foreign_tensors.h"
 #include "network/model_file.h"
 
 namespace consilium::network {
 namespace {
 
 using Tensors = std::map<std::string, Array>;
-
-/// torchvision's first DenseNets say "denselayer1.norm.1" for "denselayer1.norm1".
-std::string modern_name(std::string name) {
-  if (name.find("denselayer") == std::string::npos) return name;
-  for (const char* old : {"norm.1.", "norm.2.", "conv.1.", "conv.2."})
-    if (const size_t at = name.find(old); at != std::string::npos) name.erase(at + 4, 1);
-  return name;
-}
 
 /// Whether the shapes are equal but for trailing axes of length 1.
 bool fits(const Array& array, std::vector<int64_t> shape) {
@@ -62,24 +56,66 @@ void refuse_deeper(const Tensors& tensors, const std::string& prefix, const Arra
   std::set<std::string> modules;
   for (const auto& [name, array] : taken.tensors) modules.insert(name.substr(0, name.find('.')));
   for (const auto& [full_name, array] : tensors) {
-    if (array.shape.size() != 4 || !full_name.starts_with(prefix)) continue;
-    const std::string name = full_name.substr(prefix.size());
-    if (!taken.tensors.contains(name) && modules.contains(name.substr(0, name.find('.'))))
+    if (!full_name.starts_with(prefix)) continue;
+    const std::string name = full_name.substr(prefix.size()), module = name.substr(0, name.find('.'));
+    const bool is_layer =
+        array.shape.size() == 4 || name.ends_with(".gamma") || name.ends_with(".qkv.weight");
+    const bool adds_tokens = name == "reg_token" || name == "register_tokens" || name == "dist_token";
+    // The modules of a classifier are the user's own.
+    if (!taken.tensors.contains(name) &&
+        (adds_tokens || (is_layer && module != "head" && modules.contains(module))))
       throw mismatch(path, "the backbone has no place for its tensor '" + name + "'");
   }
+}
+
+/// The grid of patches that the position embedding `name` is for. Only our own files say which; in any other
+/// it is the wanted one if the count agrees, or else square.
+Kernel grid_of(const std::string& name, int64_t patches, const Graph& own, Kernel wanted) {
+  for (const Node& node : own.nodes)
+    if (node.is(op::position_embedding) && node.name == name) return node.kernel;
+  const auto side = static_cast<int>(std::sqrt(patches));
+  return patches == int64_t{wanted.height} * wanted.width ? wanted : Kernel{side, side};
+}
+
+/// Brings the tensors that may differ in shape to those of `graph`. Returns whether a grey stem was among
+/// them.
+bool adapt(Tensors& tensors, const std::string& prefix, const Graph& graph, const Graph& own) {
+  bool grey = false;
+  for (const Node& node : graph.nodes) {
+    const bool is_stem = node.is(op::convolution) && graph.nodes[node.inputs[0]].is(op::colour);
+    if (!is_stem && !node.is(op::position_embedding)) continue;
+    const auto found = tensors.find(prefix + parameters_of(graph, node)[0].name);
+    if (found == tensors.end()) continue;
+    Array& array = found->second;
+    if (is_stem && array.shape.size() == 4 &&
+        fits(array, {node.shape.channels, 1, node.kernel.height, node.kernel.width})) {
+      array = spread_over_colours(array);
+      grey = true;
+    } else if (!is_stem && array.shape.size() == 3 && array.shape[1] > 1) {
+      const Kernel grid = grid_of(found->first, array.shape[1] - 1, own, node.kernel);
+      if (grid != node.kernel && fits(array, {1, 1 + int64_t{grid.height} * grid.width, node.shape.channels}))
+        array = resized_positions(array, grid, node.kernel);
+    }
+  }
+  return grey;
 }
 
 }  // namespace
 
 Arrays read_state_dict(const fs::path& path, const Graph& graph) {
   Arrays file = read_arrays(path);
-  if (is_model_file(file)) file = read_model(path).weights;
-  Tensors tensors;
-  for (auto& [name, array] : file.tensors) tensors[modern_name(name)] = std::move(array);
+  Graph own;
+  if (is_model_file(file)) {
+    ModelFile model = read_model(path);
+    own = join(model.network);
+    file = std::move(model.weights);
+  }
+  Tensors tensors = with_timm_names(std::move(file.tensors));
 
   const std::vector<Parameter> wanted = parameters_of(graph);
   const std::string prefix = wanted.empty() ? "" : find_prefix(tensors, wanted);
   Arrays taken;
+  if (adapt(tensors, prefix, graph, own)) taken.metadata[grey_stem] = "true";
   for (const auto& [name, shape] : wanted) {
     const auto found = tensors.find(prefix + name);
     if (found == tensors.end()) throw mismatch(path, "it lacks '" + name + "'");

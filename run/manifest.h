@@ -28,6 +28,8 @@ struct SavedModel {
   int test_augment = 0;
   study::Augment augment;
   uint64_t seed = 0;
+
+  data::Preprocess preprocess;
 };
 
 /// How one fit was computed: all that decides its rounding.

@@ -19,6 +19,7 @@ struct Phase {
   std::string freeze = "none";
   std::string loss = "cross-entropy";
   float gamma = 2;
+  float drop_path = 0;
   double share = 0;  ///< Of the member's epochs, against the other phases' shares. 0: it has its own.
 
   /// What the phase hands out, in order of epochs.
@@ -43,10 +44,12 @@ struct Member {
   std::vector<int> size{224, 224};
   std::vector<uint64_t> seeds;
   std::string positive;
+  data::Preprocess preprocess;
 
   std::vector<std::string> backbone, from;
   std::string weights = "imagenet";
   bool standardise = false;
+  std::vector<float> mean, deviation;
   std::string fusion = "concatenate";
   int projection = 0;
   network::HeadSpec head;

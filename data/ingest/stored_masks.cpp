@@ -1,28 +1,19 @@
 #include "data/ingest/stored_masks.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "data/images/decode.h"
+#include "data/images/prepare.h"
 #include "data/store/shards.h"
 #include "data/text/unicode.h"
 
 namespace consilium::data {
 namespace {
 
-// Many masks hold 0 and 1, which shrinking would round away.
-Image read_mask(const MaskEntry& mask) {
-  if (mask.store != nullptr) return mask.store->image(*mask.stored);
-  constexpr int any_side = 1 << 16;
-  Image image = read_and_decode(mask.path, any_side).image;
-  const int brightest = std::ranges::max(image.pixels);
-  if (brightest == 0 || brightest == 255) return image;
-  std::array<uint8_t, 256> stretched{};
-  for (int grey = 0; grey <= brightest; ++grey) stretched[grey] = grey * 255 / brightest;
-  for (uint8_t& pixel : image.pixels) pixel = stretched[pixel];
-  return image;
+Image image_of(const MaskEntry& mask, const Sample& sample) {
+  return mask.store != nullptr ? resize(mask.store->image(*mask.stored), sample.height, sample.width)
+                               : read_mask(mask.path, sample.height, sample.width);
 }
 
 using Owned = std::pair<int, const MaskEntry*>;  // With the row of its sample.
@@ -33,7 +24,7 @@ void write_batch(std::span<const Owned> batch, int shard, Index& index, const fs
   parallel_for(batch.size(), [&](size_t i) {
     const Sample& sample = index.samples[batch[i].first];
     try {
-      images[i] = resize(read_mask(*batch[i].second), sample.height, sample.width);
+      images[i] = image_of(*batch[i].second, sample);
     } catch (const InputError& error) {
       failures[i] = valid_text(error.what());
     }

@@ -5,6 +5,7 @@
 #include "base/damaged.h"
 #include "base/digest.h"
 #include "base/parallel.h"
+#include "data/images/prepare.h"
 #include "data/store/shards.h"
 
 namespace consilium::data {
@@ -47,6 +48,15 @@ Image Store::image(const Mask& mask) const {
   return checked(shards_->image(place, sample.height, sample.width), mask, folder_);
 }
 
+std::vector<Image> Store::lungs(int row) const {
+  std::vector<Image> images;
+  const std::string& id = samples().at(row).id;
+  for (const Mask& mask : masks(row))
+    if (marks_lungs(mask.id, id)) images.push_back(image(mask));
+  if (images.empty()) throw InputError(id + " has no lung mask, which preprocess.lungs needs");
+  return images;
+}
+
 Fingerprint Store::fingerprint(int row) const {
   // The fingerprints in a store of version 1 are of that version too.
   if (index_.version < 2) return data::fingerprint(image(row));
@@ -56,8 +66,8 @@ Fingerprint Store::fingerprint(int row) const {
   return zeroed ? data::fingerprint(image(row)) : stored;
 }
 
-void write_pixels(const Store& store, std::span<const int> rows, int height, int width,
-                  const fs::path& path) {
+void write_pixels(const Store& store, std::span<const int> rows, int height, int width, const fs::path& path,
+                  const Preprocess& preprocess) {
   NewFile target(path);
   const size_t size = static_cast<size_t>(height) * width;
   // Writes to one file take turns in the kernel, so each carries several images.
@@ -66,8 +76,10 @@ void write_pixels(const Store& store, std::span<const int> rows, int height, int
     const size_t first = number * block;
     std::string bytes;
     bytes.reserve(block * size);
-    for (const int row : rows.subspan(first, std::min(block, rows.size() - first)))
-      bytes += bytes_of(resize(store.image(row), height, width).pixels);
+    for (const int row : rows.subspan(first, std::min(block, rows.size() - first))) {
+      const std::vector<Image> lungs = preprocess.lungs ? store.lungs(row) : std::vector<Image>();
+      bytes += bytes_of(prepare(store.image(row), lungs, preprocess, height, width).pixels);
+    }
     target.file().write_at(first * size, bytes);
   });
   target.commit_unsynced();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/images/image.h"
+#include "data/images/preprocess.h"
 #include "data/store/index.h"
 
 namespace consilium::data {
@@ -45,6 +46,8 @@ class Store {
   std::span<const Mask> masks(int row) const;
   /// As large as its sample: 0 outside of what it marks, and up to 255 inside.
   Image image(const Mask& mask) const;
+  /// Those of its masks that mark lungs. None is an InputError.
+  std::vector<Image> lungs(int row) const;
 
  private:
   fs::path folder_;
@@ -52,8 +55,9 @@ class Store {
   std::shared_ptr<const Shards> shards_;
 };
 
-/// Writes the images of `rows`, resized, as height x width bytes each with no header. Uses all cores and
+/// Writes the images of `rows`, prepared, as height x width bytes each with no header. Uses all cores and
 /// little memory. The file appears whole or not at all, but is not synced.
-void write_pixels(const Store& store, std::span<const int> rows, int height, int width, const fs::path& path);
+void write_pixels(const Store& store, std::span<const int> rows, int height, int width, const fs::path& path,
+                  const Preprocess& preprocess = {});
 
 }  // namespace consilium::data

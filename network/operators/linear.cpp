@@ -7,8 +7,7 @@ namespace consilium::network::op {
 namespace {
 
 Shape shape(const Node& node, const Shapes& in) {
-  require_fit(in[0].height == 1 && in[0].width == 1, node);
-  return checked_shape(node, 1, 1, node.shape.channels);
+  return checked_shape(node, in[0].height, in[0].width, node.shape.channels);
 }
 
 ParameterSpecs parameters(const Node& node, const Shapes& in) {
@@ -21,13 +20,17 @@ ParameterSpecs parameters(const Node& node, const Shapes& in) {
 
 std::string to_onnx(onnx::Writer& writer, const Node& node, const OnnxValues& values) {
   OnnxValues arguments = values;
+  if (node.shape.height * node.shape.width > 1) {
+    arguments[1] = writer.node("Unsqueeze", {values[1], writer.ints({2, 3})});
+    return writer.node("Conv", arguments);
+  }
   arguments[0] = writer.node("Flatten", {values[0]});
   return writer.reshape(writer.node("Gemm", arguments, {{"transB", 1}}), {node.shape.channels, 1, 1});
 }
 
 }  // namespace
 
-/// From a 1 x 1 map to as many channels as the node's shape says.
+/// From each pixel's or token's channels to as many channels as the node's shape says.
 constinit const Operator linear{.name = "linear",
                                 .fields = [](Node& node) { return Fields{&node.bias}; },
                                 .shape = shape,

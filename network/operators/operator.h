@@ -25,7 +25,7 @@ using Shapes = std::vector<Shape>;
 using Fields = std::vector<std::variant<int*, float*, bool*>>;
 
 struct ParameterSpec {
-  std::string name;             ///< After the node's name and a dot.
+  std::string name;             ///< After the node's name and a dot. Empty: the node's name is its own.
   std::vector<int64_t> shape;   ///< As PyTorch holds it.
   float centre = 0, bound = 0;  ///< Training from scratch starts uniform within centre ± bound.
 };

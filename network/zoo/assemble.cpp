@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "network/blocks.h"
 #include "network/builder.h"
 #include "network/zoo/backbones.h"
 
@@ -22,6 +23,11 @@ void check(const NetworkSpec& spec) {
   for (const TrunkSpec& trunk : spec.trunks)
     if (std::ranges::count(spec.trunks, trunk.name, &TrunkSpec::name) > 1)
       throw InputError("'" + trunk.name + "' is listed twice");
+  if (spec.mean.size() == 2 || spec.deviation.size() == 2)
+    throw InputError("mean and deviation each take one number, or three: one for each colour");
+  if (spec.standardise && !(spec.mean.empty() && spec.deviation.empty()))
+    throw InputError(
+        "standardise takes each image's own mean and deviation; leave out either it or those keys");
   if (spec.projection < 0 || std::ranges::any_of(head.hidden, [](int width) { return width < 1; }))
     throw InputError("the width of a hidden layer or a projection must be at least 1");
   if (head.dropout.size() > 1 && head.dropout.size() != head.hidden.size() + 1)
@@ -56,19 +62,32 @@ int best_cut(const Graph& graph, int count) {
   return best;
 }
 
+Backbone normalised_as(const NetworkSpec& spec, Backbone backbone) {
+  for (size_t c = 0; c < 3; ++c) {
+    if (!spec.mean.empty()) backbone.normalisation.mean[c] = spec.mean[c % spec.mean.size()];
+    if (!spec.deviation.empty())
+      backbone.normalisation.deviation[c] = spec.deviation[c % spec.deviation.size()];
+  }
+  return backbone;
+}
+
 Trunk backbone_trunk(const NetworkSpec& spec, const TrunkSpec& source) {
-  Trunk trunk{.graph = backbone_graph(find_backbone(source.name), spec.height, spec.width, spec.standardise)};
+  const Backbone backbone = normalised_as(spec, find_backbone(source.name));
+  Trunk trunk{.graph = backbone_graph(backbone, spec.height, spec.width, spec.standardise)};
   Graph& graph = trunk.graph;
+  const bool own_pool = !is_summed(spec) && spec.head.pool == "average";
+  if (own_pool) add_own_pool(graph, backbone);
   if (source.freeze == "backbone")
     trunk.frozen = static_cast<int>(graph.nodes.size());
   else if (!source.freeze.empty())
     trunk.frozen = find_layer(graph, source.freeze) + 1;
-  if (!is_summed(spec)) {
+  if (!is_summed(spec) && !own_pool) {
     Builder net;
     const int pooled = add_pool(net, "global_pool", net.input(features_of(graph)), spec.head.pool);
     graph.outputs = append(graph, net.finish({pooled}), graph.outputs, "");
   }
   trunk.frozen = best_cut(graph, trunk.frozen);
+  if (spec.drop_path > 0) add_drop_paths(trunk, spec.drop_path);
   return trunk;
 }
 
@@ -82,6 +101,22 @@ Trunk member_trunk(const NetworkSpec& spec, const TrunkSpec& source) {
   int count = static_cast<int>(whole.nodes.size()) - 1;
   if (whole.nodes[count - 1].is(op::dropout)) --count;
   return {.graph = cut(whole, count).frozen_prefix, .frozen = count};
+}
+
+/// A transformer's grid of patches is finer than a convolutional map at every size, so it is averaged down
+/// to the smallest of the maps.
+std::vector<int> coarsened(Builder& net, const std::vector<Trunk>& trunks, std::vector<int> maps) {
+  const Shape least =
+      net.shape(std::ranges::min(maps, {}, [&](int x) { return net.shape(x).height * net.shape(x).width; }));
+  for (size_t i = 0; i < maps.size(); ++i) {
+    const Shape grid = net.shape(maps[i]);
+    const int stride = std::min(grid.height / least.height, grid.width / least.width);
+    const Kernel kernel{grid.height - (least.height - 1) * stride, grid.width - (least.width - 1) * stride,
+                        stride};
+    if (trunks[i].graph.nodes.back().is(op::tokens) && stride > 0 && kernel != Kernel{})
+      maps[i] = net.average_pool("head.coarsen." + std::to_string(i), maps[i], kernel);
+  }
+  return maps;
 }
 
 int sum_of_projections(Builder& net, const NetworkSpec& spec, const std::vector<int>& maps) {
@@ -121,10 +156,12 @@ Graph build_head(const NetworkSpec& spec, const std::vector<Trunk>& trunks) {
   for (size_t i = 0; i < trunks.size(); ++i) features[i] = net.input(features_of(trunks[i].graph));
   int x = features[0];
   if (is_summed(spec))
-    x = add_pool(net, "head.pool", sum_of_projections(net, spec, features), head.pool);
+    x = add_pool(net, "head.pool", sum_of_projections(net, spec, coarsened(net, trunks, features)),
+                 head.pool);
   else if (features.size() > 1)
     x = net.concatenate("head.concatenate", features);
-  if (head.batch_norm) x = net.batch_norm("head.norm", x);
+  const bool name_taken = trunks[0].prefix + trunks[0].graph.nodes.back().name == "head.norm";
+  if (head.batch_norm) x = net.batch_norm(name_taken ? "head.batch_norm" : "head.norm", x);
 
   const auto drop = [&](size_t layer, int from) {
     const float rate = head.dropout.empty() ? 0 : head.dropout[std::min(layer, head.dropout.size() - 1)];

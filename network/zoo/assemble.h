@@ -17,7 +17,7 @@ struct TrunkSpec {
 };
 
 struct HeadSpec {
-  std::string pool = "average";     ///< Or "max", "flatten".
+  std::string pool = "average";     ///< The backbone's own pooling, or "max", "flatten".
   bool batch_norm = false;          ///< After pooling.
   std::vector<int> hidden;          ///< Widths.
   std::string activation = "relu";  ///< Or "gelu". It follows each hidden layer.
@@ -32,6 +32,9 @@ struct NetworkSpec {
   int projection = 0;                  ///< The channels of that sum. 0: those of the narrowest map.
   HeadSpec head;
   int classes = 2;
+  /// In place of the backbones' constants: none, one for all three colours, or one for each.
+  std::vector<float> mean, deviation;
+  float drop_path = 0;  ///< See add_drop_paths().
 };
 
 /// The trunks keep their order. A lone backbone has no prefix; any other trunk's is "<name>.".

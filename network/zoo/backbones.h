@@ -17,6 +17,14 @@ struct Normalisation {
   std::array<float, 3> deviation{1, 1, 1};
 };
 
+/// What a backbone's family decides beyond its layers.
+enum class Family {
+  Classic,       ///< Pooled by the mean. Weight decay reaches all its parameters.
+  EfficientNet,  ///< Pooled by the mean.
+  ConvNeXt,      ///< A layer norm follows the mean.
+  Transformer,   ///< Its pooled features are its class token.
+};
+
 struct Backbone {
   std::string_view name;  ///< In study files.
   std::string_view timm_name;
@@ -27,6 +35,9 @@ struct Backbone {
   std::string_view classifier;
   /// Adds the layers of timm's forward_features after `image`, and returns the last.
   int (*build)(Builder& builder, int image);
+  Family family = Family::Classic;
+  int patch = 1;                              ///< Each side of an image is a multiple of it.
+  std::string_view pretraining = "ImageNet";  ///< What the published weights have seen.
 };
 
 std::span<const Backbone> backbones();
@@ -35,7 +46,11 @@ std::span<const Backbone> backbones();
 const Backbone& find_backbone(std::string_view name);
 
 /// From the grey image to the last feature map. `standardise` scales each image by its own mean and
-/// deviation in place of the backbone's constants. Too small an image is an InputError that gives the least.
+/// deviation in place of the backbone's constants. A size that it cannot take is an InputError that gives the
+/// nearest.
 Graph backbone_graph(const Backbone& backbone, int height, int width, bool standardise = false);
+
+/// Makes a backbone_graph() end with timm's pooled features, which are what timm's classifier reads.
+void add_own_pool(Graph& graph, const Backbone& backbone);
 
 }  // namespace consilium::network

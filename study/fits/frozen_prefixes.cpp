@@ -27,7 +27,8 @@ FrozenPrefixes find_frozen_prefixes(const Job& job) {
   for (size_t fit = 0; fit < job.fits.size(); ++fit) {
     const auto& neural = job.fits[fit].neural;
     for (size_t trunk = 0; neural && trunk < neural->weights.size(); ++trunk) {
-      const std::string& identity = neural->weights[trunk].identity;
+      // Features are shared only among fits that see the same pixels.
+      const std::string identity = neural->weights[trunk].identity + preprocess_key(job.fits[fit].preprocess);
       const auto [known, is_new] = by_trunk.try_emplace({neural->network, trunk, identity});
       if (is_new) {
         FrozenPrefix frozen_prefix = frozen_prefix_of(job.networks[neural->network].trunks[trunk], identity);
@@ -44,10 +45,10 @@ FrozenPrefixes find_frozen_prefixes(const Job& job) {
 
 std::string example_key(const Fit& fit) {
   // The binding stops the build when Augment gains a field.
-  const auto& [rotate, shift, zoom, shear, crop, brightness, hflip, vflip, fill, copies] =
-      fit.neural->recipe.augment;
-  return std::format("{} {} {} {} {} {} {} {} {} {} {}", fit.seed, rotate, shift, zoom, shear, crop,
-                     brightness, hflip, vflip, fill, copies);
+  const auto& [rotate, shift, zoom, shear, crop, brightness, hflip, vflip, fill, copies, contrast, gamma,
+               noise, erase] = fit.neural->recipe.augment;
+  return std::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", fit.seed, rotate, shift, zoom, shear,
+                     crop, brightness, hflip, vflip, fill, copies, contrast, gamma, noise, erase);
 }
 
 }  // namespace consilium::study

@@ -10,8 +10,15 @@ std::string_view start_of(std::string_view digest) { return digest.substr(0, 12)
 
 }  // namespace
 
-fs::path pixels_path(const Job& job, int height, int width) {
-  return job.scratch / std::format("pixels-{}x{}-{}", height, width, start_of(job.data_digest));
+std::string preprocess_key(const data::Preprocess& preprocess) {
+  // The binding stops the build when Preprocess gains a field.
+  const auto& [crop, pad, equalise, lungs] = preprocess;
+  return preprocess == data::Preprocess{} ? "" : std::format("-{}-{}-{}-{}", crop, pad, equalise, lungs);
+}
+
+fs::path pixels_path(const Job& job, int height, int width, const data::Preprocess& preprocess) {
+  return job.scratch / std::format("pixels-{}x{}-{}{}", height, width, start_of(job.data_digest),
+                                   preprocess_key(preprocess));
 }
 
 fs::path model_path(const Fit& fit, const Output& output) {

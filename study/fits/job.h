@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "data/images/preprocess.h"
 #include "network/network.h"
 #include "targets/targets.h"
 
@@ -26,6 +27,10 @@ struct Augment {
   std::string fill = "black";  ///< Or "nearest": what lies outside the image.
   /// 0: fresh draws each epoch. N: every epoch holds each image as it is and in N fixed augmented copies.
   int copies = 0;
+  float contrast = 0;  ///< Distances from mid grey are scaled within 1 ± contrast.
+  float gamma = 0;     ///< Grey values are raised to a power between 1 / (1 + gamma) and 1 + gamma.
+  float noise = 0;     ///< Gaussian, with a deviation from 0 up to this.
+  float erase = 0;     ///< A black rectangle covers from 0 up to this share of the area.
   bool operator==(const Augment&) const = default;
 };
 
@@ -58,6 +63,11 @@ struct Recipe {
   int patience = 0;                ///< Epochs without a lower validation loss before stopping. 0: never.
   int replicas = 0;                ///< 0: the plan chooses.
   Augment augment;
+  float warmup = 0;                    ///< Epochs of the phase over which a further factor rises from 0 to 1.
+  float clip_norm = 0;                 ///< The longest that all gradients together may be. 0: any.
+  float layer_decay = 1;               ///< A factor on the rate for each of network::depths_below_head().
+  bool decay_norms_and_biases = true;  ///< False spares them, layer scales and embeddings the weight decay.
+  std::string balance = "none";        ///< Or "source": see image_weights().
 };
 
 /// Where a trunk's first values come from.
@@ -101,6 +111,7 @@ struct Fit {
   int test_augment = 0;  ///< Augmented examples that are averaged with the plain one in saved predictions.
   std::optional<NeuralFit> neural;  ///< Exactly one of these two is set.
   std::optional<ClassicalFit> classical;
+  data::Preprocess preprocess;
 };
 
 /// Images by their position in the job, ascending.
@@ -133,6 +144,7 @@ struct Job {
   std::vector<network::Network> networks;
   std::vector<Fit> fits;          ///< All of them, finished ones too.
   std::vector<std::string> lost;  ///< Keys of fits that count as unfinished although they have a result.
+  std::vector<int> sources;       ///< For each image, a number for its source.
 };
 
 /// All that one start of the workers does.
@@ -146,7 +158,9 @@ void write_work(const fs::path& path, const Work& work);
 Work read_work(const fs::path& path);
 
 /// Every image of the job at one size: height x width bytes each, one after the other, with no header.
-fs::path pixels_path(const Job& job, int height, int width);
+fs::path pixels_path(const Job& job, int height, int width, const data::Preprocess& preprocess = {});
+/// Tells preprocessings apart in names and keys. Empty for none.
+std::string preprocess_key(const data::Preprocess& preprocess);
 /// Relative to the run folder: models/<model>/fold<K>-<start of the key>.safetensors.
 fs::path model_path(const Fit& fit, const Output& output);
 fs::path checkpoint_path(const Job& job, const Fit& fit);

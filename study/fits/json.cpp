@@ -6,6 +6,11 @@
 #include "base/record.h"
 #include "targets/json.h"
 
+namespace consilium::data {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are names of types and fields.
+CONSILIUM_JSON(Preprocess, crop, pad, equalise, lungs)
+}  // namespace consilium::data
+
 namespace consilium::study {
 namespace {
 
@@ -15,22 +20,27 @@ constexpr RecordFormat work_format{"consilium.work", 2};
 
 // Fit and its parts make the keys of fits, so a new field of theirs is an added one: see base/json_fields.h.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
-CONSILIUM_JSON(Augment, rotate, shift, zoom, shear, crop, brightness, hflip, vflip, fill, copies)
+CONSILIUM_JSON_EXTENDED(Augment, (rotate, shift, zoom, shear, crop, brightness, hflip, vflip, fill, copies),
+                        (contrast, gamma, noise, erase))
 CONSILIUM_JSON(Output, model, epoch, predicts)
 CONSILIUM_JSON_EXTENDED(Recipe,
                         (first_epoch, epochs, batch, optimizer, lr, weight_decay, momentum, schedule, cycles,
                          lr_decay, focal_gamma, class_weights, oversample, freeze_batch_norm, patience,
                          replicas, augment),
-                        (loss))
+                        (loss, warmup, clip_norm, layer_decay, decay_norms_and_biases, balance))
 CONSILIUM_JSON(TrunkWeights, file, is_model, identity)
 CONSILIUM_JSON(NeuralFit, network, weights, start, recipe)
 CONSILIUM_JSON(ClassicalFit, kind, pixels, histogram, mask_centre, neighbours, trees, min_leaf, min_split)
-CONSILIUM_JSON(Fit, key, member, fold, phase, seed, height, width, positive, needs, outputs, test_augment,
-               neural, classical)
+CONSILIUM_JSON_EXTENDED(Fit,
+                        (key, member, fold, phase, seed, height, width, positive, needs, outputs,
+                         test_augment, neural, classical),
+                        (preprocess))
 CONSILIUM_JSON(FoldRows, train, validation, test)
 CONSILIUM_JSON(Resources, device, precision, threads, share, cache_bytes, members_per_gpu, cuda_graphs,
                checkpoint_seconds, frozen_seconds)
-CONSILIUM_JSON(Job, name, run, scratch, targets, image_keys, data_digest, folds, networks, fits, lost)
+CONSILIUM_JSON_EXTENDED(Job,
+                        (name, run, scratch, targets, image_keys, data_digest, folds, networks, fits, lost),
+                        (sources))
 CONSILIUM_JSON(Work, folder, resources, jobs)
 // NOLINTEND(bugprone-macro-parentheses)
 

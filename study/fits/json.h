@@ -5,6 +5,11 @@
 #include "network/json.h"
 #include "study/fits/job.h"
 
+namespace consilium::data {
+void to_json(nlohmann::json& json, const Preprocess& value);
+void from_json(const nlohmann::json& json, Preprocess& value);
+}  // namespace consilium::data
+
 namespace consilium::study {
 
 // As in network/json.h.

@@ -32,6 +32,9 @@ int width_of(const Job& job, const Fit& fit);
 
 /// Of each class, or of each finding's positives, in a neural fit's loss.
 std::vector<float> loss_weights(const Job& job, const Fit& fit);
+/// For each of the job's images, a further factor on its loss. With `balance`, the classes that a source has
+/// weigh the same within it, and each source keeps its share of the whole. Empty without.
+std::vector<float> image_weights(const Job& job, const Fit& fit);
 int64_t draws_per_epoch(const Job& job, const Fit& fit);
 int steps_per_epoch(const Job& job, const Fit& fit);
 
@@ -50,6 +53,9 @@ struct Distortion {
   /// The pixel (x, y) shows the image at (map[0] x + map[1] y + map[2], map[3] x + map[4] y + map[5]).
   std::array<float, 6> map{1, 0, 0, 0, 1, 0};
   float brightness = 0;
+  float gamma = 1, contrast = 1, noise = 0;  ///< They follow in this order.
+  uint64_t noise_key = 0;
+  std::array<int, 4> erased{};  ///< Top, left, height and width.
 };
 Distortion distortion(const Augment& augment, uint64_t augmentation, int height, int width);
 

@@ -9,11 +9,12 @@
 //   features  in: grey [N, H, W, 1] in [0, 1], and gradient, of the features' shape.
 //             out: inference and features (the fused and the training code), input_gradient, and
 //             decisive.N: the maps that show which ReLUs opened and which values won a max pool.
-//   grad_cam  "layer", "classes" (how many). in: grey, labels (float). out: maps.
+//   grad_cam  "layer" (the last map), "classes" (how many). in: grey, labels (float). out: maps.
 //   train     "classes", "recipe" (any fields), "class_weights", "hidden", "images" (each step's batch).
 //             in: grey and labels, step after step. out: the weights, and losses. Ranks of mpirun are
 //             replicas. With findings and mask in place of labels, both [N, classes], the link is the
-//             sigmoid.
+//             sigmoid. The steps are one epoch. It may have "drop_path", "image_weights", and "depths" for a
+//             graph.
 //   time      "size", "batch", "seconds". Prints images a second for a training step and a frozen pass.
 
 #include <ATen/TensorOperators.h>
@@ -28,9 +29,11 @@
 
 #include "base/error.h"
 #include "cluster/world.h"
+#include "network/blocks.h"
 #include "network/zoo/assemble.h"
 #include "network/zoo/backbones.h"
 #include "study/fits/json.h"
+#include "study/fits/learning_rate.h"
 #include "trainer/engine/grad_cam.h"
 #include "trainer/engine/inference.h"
 #include "trainer/engine/learner.h"
@@ -54,13 +57,18 @@ std::vector<int> integers(const at::Tensor& values) {
   return {values.const_data_ptr<float>(), values.const_data_ptr<float>() + values.numel()};
 }
 
+network::Network assembled(const json& settings, int height, int width) {
+  return network::assemble({.height = height,
+                            .width = width,
+                            .trunks = {{settings.at("backbone")}},
+                            .head = {.hidden = settings.value("hidden", std::vector<int>())},
+                            .classes = settings.value("classes", 3),
+                            .drop_path = settings.value("drop_path", 0.F)});
+}
+
 network::Graph classifier(const json& settings, int height, int width) {
   if (settings.contains("graph")) return network::parse_graph(settings.at("graph").get<std::string>());
-  return network::join(network::assemble({.height = height,
-                                          .width = width,
-                                          .trunks = {{settings.at("backbone")}},
-                                          .head = {.hidden = settings.value("hidden", std::vector<int>())},
-                                          .classes = settings.value("classes", 3)}));
+  return network::join(assembled(settings, height, width));
 }
 
 /// The outputs of ReLUs and the inputs of max pools, as the training code computes them. Each ends a stage,
@@ -77,6 +85,7 @@ Weights decisive_maps(network::Graph graph, const Weights& weights, const Device
     if (graph.nodes[i].is(network::op::relu)) nodes.insert(i);
     if (graph.nodes[i].is(network::op::max_pool)) nodes.insert(graph.nodes[i].inputs[0]);
   }
+  if (nodes.empty()) return {};
   std::vector<int> flat;
   flat.reserve(nodes.size());
   for (const int node : nodes) flat.push_back(push({&network::op::flatten, "", {node}}));
@@ -112,9 +121,11 @@ void features(const json& settings, const Device& device) {
 void explain(const json& settings, const Device& device) {
   const Weights in = read(settings, "in");
   const network::Graph graph = classifier(settings, in.at("grey").size(1), in.at("grey").size(2));
-  write(settings, {{"maps", grad_cam(graph, read(settings, "weights"), device,
-                                     network::find_layer(graph, settings.at("layer")), in.at("grey"),
-                                     integers(in.at("labels")))}});
+  write(settings,
+        {{"maps", grad_cam(graph, read(settings, "weights"), device,
+                           settings.contains("layer") ? network::find_layer(graph, settings.at("layer"))
+                                                      : last_maps(graph).at(0),
+                           in.at("grey"), integers(in.at("labels")))}});
 }
 
 targets::Targets targets_in(const Weights& in, int width) {
@@ -140,13 +151,19 @@ void train(const json& settings, const Device& device, const cluster::Group& gro
   Learner learner(graph, read(settings, "weights"), device,
                   {recipe, settings.at("class_weights"), truth.link(),
                    recipe.freeze_batch_norm ? static_cast<int>(graph.nodes.size()) : 0, Key(), replicas.get(),
-                   group.rank(), group.size()});
+                   group.rank(), group.size(), true,
+                   settings.contains("graph")
+                       ? settings.value("depths", std::vector<int>())
+                       : network::depths_below_head(assembled(settings, grey.size(1), grey.size(2)))});
+  const std::vector<float> weights = settings.value("image_weights", std::vector<float>());
   std::vector<float> losses;
   size_t first = 0;
   for (const int images : settings.at("images").get<std::vector<int>>()) {
     const auto [begin, count] = learner.share(images);
     learner.inputs()[0].narrow(0, 0, count).copy_(grey.narrow(0, first + begin, count));
-    learner.step(truth.select(std::span(rows).subspan(first, images)), recipe.lr, losses.size());
+    learner.step(truth.select(std::span(rows).subspan(first, images)),
+                 study::learning_rate(recipe, 0, losses.size(), settings.at("images").size()), losses.size(),
+                 weights.empty() ? std::span(weights) : std::span(weights).subspan(first, images));
     losses.push_back(learner.take_loss() / images);
     first += images;
   }

@@ -219,7 +219,7 @@ TEST(Graphs, MembersThatShareTheCardGiveTheResultsTheyGiveAlone) {
 class EveryBackbone : public testing::TestWithParam<network::Backbone> {};
 
 TEST_P(EveryBackbone, MatchesTheCpu) {
-  const network::Graph graph = classifier_on(std::string(GetParam().name), 107);
+  const network::Graph graph = classifier_on(std::string(GetParam().name), 107 - 107 % GetParam().patch);
   expect_same_inference(graph);
   // A ReLU whose input is zero to rounding may open on one device only, and deep networks have millions.
   expect_same_steps(graph, 1e-5, 5e-2, /*cuda_graph=*/true);

@@ -27,9 +27,10 @@ Shape output_of(const Graph& graph) { return graph.nodes[graph.outputs.at(0)].sh
 
 TEST(Graph, EveryBackboneSurvivesItsDescription) {
   for (const Backbone& backbone : backbones()) {
-    const std::string text = describe(backbone_graph(backbone, 97, 120));
+    const int height = 97 - 97 % backbone.patch, width = 120 - 120 % backbone.patch;
+    const std::string text = describe(backbone_graph(backbone, height, width));
     EXPECT_EQ(describe(parse_graph(text)), text) << backbone.name;
-    EXPECT_NE(describe(backbone_graph(backbone, 97, 120, true)), text) << backbone.name;
+    EXPECT_NE(describe(backbone_graph(backbone, height, width, true)), text) << backbone.name;
   }
 }
 
@@ -52,7 +53,7 @@ TEST(Graph, ADamagedDescriptionIsRefusedOrSound) {
 
 TEST(Graph, CutAndAppendGiveTheGraphBack) {
   for (const Backbone& backbone : backbones()) {
-    const Graph graph = backbone_graph(backbone, 80, 80);
+    const Graph graph = backbone_graph(backbone, 112, 112);
     for (int round = 0; round < 4; ++round) {
       const int count = 1 + static_cast<int>(Key(round).below(graph.nodes.size()));
       auto [whole, back] = cut(graph, round == 0 ? static_cast<int>(graph.nodes.size()) : count);
@@ -79,6 +80,8 @@ TEST(Backbones, TooSmallAnImageNamesTheLeastSize) {
               is_refused("at least 75"));
   EXPECT_THAT([] { backbone_graph(find_backbone("vgg16"), 0, 224); }, is_refused("at least 32"));
   EXPECT_THAT([] { backbone_graph(find_backbone("vgg16"), 100000, 100000); }, is_refused("smaller size"));
+  EXPECT_THAT([] { backbone_graph(find_backbone("rad_dino"), 224, 256); }, is_refused("are 252 and 266"));
+  EXPECT_THAT([] { backbone_graph(find_backbone("rad_dino"), 9, 14); }, is_refused("nearest to 9 is 14"));
   EXPECT_THAT([] { find_backbone("resnet-50"); }, is_refused("mean 'resnet50'"));
 }
 

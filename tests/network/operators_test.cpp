@@ -4,10 +4,14 @@
 namespace consilium::network {
 namespace {
 
+Shape least_input(const Operator& row) {
+  return {1, &row == &op::position_embedding ? 2 : 1, &row == &op::attention ? 3 : 1};
+}
+
 /// One node of `row` on as few inputs as it takes.
 Graph lone_node(const Operator& row) {
   Builder net;
-  const std::vector<int> inputs(row.least_inputs, net.input({1, 1, 1}));
+  const std::vector<int> inputs(row.least_inputs, net.input(least_input(row)));
   return net.finish({net.layer({&row, "layer", inputs})});
 }
 

@@ -3,7 +3,7 @@
 //   operators                  every operator's name
 //   onnx GRAPH WEIGHTS OUT     a graph's text as an ONNX file
 //   convert FILE OUT           any file of tensors, as safetensors
-//   load BACKBONE FILE OUT     the backbone's tensors from a state dict
+//   load BACKBONE FILE OUT     the backbone's tensors from a state dict; HEIGHT WIDTH may follow
 //   fetch BACKBONE [FOLDER]    the path of its published weights
 //   stock BACKBONE FOLDER      the same, with a copy in the folder
 //   release URL                fetches weights that are not on the hub
@@ -38,7 +38,9 @@ json table() {
                       {"url", row.url},
                       {"mean", row.normalisation.mean},
                       {"deviation", row.normalisation.deviation},
-                      {"classifier", row.classifier}};
+                      {"classifier", row.classifier},
+                      {"patch", row.patch},
+                      {"classic", row.family == network::Family::Classic}};
   }
   return rows;
 }
@@ -131,8 +133,10 @@ json answer(const std::vector<std::string>& words) {
   }
   const network::Backbone& backbone = network::find_backbone(words.at(1));
   if (command == "load") {
-    network::write_arrays(words.at(3),
-                          network::read_state_dict(words.at(2), network::backbone_graph(backbone, 224, 224)));
+    const auto side = [&](size_t word) { return word < words.size() ? std::stoi(words[word]) : 224; };
+    network::Graph graph = network::backbone_graph(backbone, side(4), side(5));
+    network::add_own_pool(graph, backbone);
+    network::write_arrays(words.at(3), network::read_state_dict(words.at(2), graph));
     return words[3];
   }
   const network::Hub hub = network::hub_from_environment(words.size() > 2 ? words[2] : "");

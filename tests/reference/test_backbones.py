@@ -14,31 +14,61 @@ from engine import error
 
 TABLE = zoo.ask("table")
 #: The shallowest backbone of each family, and the ResNet with bottlenecks.
-DEEPEST_FIRST = sorted(TABLE, key=lambda name: (len(name), name), reverse=True)
-FAMILIES = [*{name.rstrip("0123456789"): name for name in DEEPEST_FIRST}.values(), "resnet50"]
+CLASSIC = [name for name, row in TABLE.items() if row["classic"]]
+SMALL = ["efficientnet_b0", "convnext_tiny", "vit_small_patch14_dinov2"]
+DEEPEST_FIRST = sorted(CLASSIC, key=lambda name: (len(name), name), reverse=True)
+FAMILIES = [*{name.rstrip("0123456789"): name for name in DEEPEST_FIRST}.values(), "resnet50", *SMALL]
+EVERY = [pytest.param(name, marks=[] if name in CLASSIC + SMALL else pytest.mark.slow) for name in TABLE]
 TRAINED = [pytest.param(name, marks=[] if name == "resnet18" else pytest.mark.slow) for name in FAMILIES]
 
 
-def features_of(model, grey):
-    """Both are [images, height, width, channels]."""
+def coloured(model, grey):
     mean, deviation = (torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))
-    return model.forward_features(((grey - mean) / deviation).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+    return ((grey - mean) / deviation).permute(0, 3, 1, 2)
+
+
+def features_of(model, grey):
+    """Both are [images, height, width, channels]. A transformer's are its patches."""
+    features = model.forward_features(coloured(model, grey))
+    if features.dim() == 3:
+        return features[:, 1:].unflatten(1, model.patch_embed.grid_size)
+    return features.permute(0, 2, 3, 1)
+
+
+def whole_patches(name, size):
+    return tuple(side - side % TABLE[name]["patch"] for side in size)
+
+
+def timm_model(name, size, **options):
+    if TABLE[name]["patch"] > 1:
+        options["img_size"] = size
+    if name == "rad_dino":
+        options["pretrained_cfg_overlay"] = {"mean": (0.5307,) * 3, "std": (0.2583,) * 3}
+        name = "vit_base_patch14_dinov2"
+    return timm.create_model(TABLE[name]["timm_name"], **options)
 
 
 @torch.no_grad()
-def generated(name, size, shift=0.0):
+def generated(name, size, shift=0.0, num_classes=0, **options):
     """timm's model, with every parameter drawn and with the statistics that random images give it.
 
     `shift` is added to the batch norms' biases."""
     torch.manual_seed(0)
     with torch.device("meta"):
-        model = timm.create_model(TABLE[name]["timm_name"], num_classes=0)
+        model = timm_model(name, size, num_classes=num_classes, **options)
     model.pre_logits = None  # VGG's dense layers are most of its size, and no part of its features.
     model.to_empty(device="cpu").requires_grad_(False)
     norms = [module for module in model.modules() if isinstance(module, torch.nn.BatchNorm2d)]
+    for key, values in model.named_parameters():
+        if key.endswith(("gamma", "cls_token", "pos_embed")):
+            values.uniform_(-0.5, 0.5)
     for module in model.modules():
         if isinstance(module, torch.nn.Conv2d):
             torch.nn.init.kaiming_uniform_(module.weight)
+        if isinstance(module, torch.nn.Linear):
+            torch.nn.init.kaiming_uniform_(module.weight, nonlinearity="linear")
+        if isinstance(module, torch.nn.LayerNorm):
+            module.weight.uniform_(0.5, 1.5)
         if getattr(module, "bias", None) is not None:
             module.bias.uniform_(-0.1, 0.4)
     momenta = [norm.momentum for norm in norms]
@@ -47,7 +77,8 @@ def generated(name, size, shift=0.0):
         norm.weight.uniform_(0.2, 1)
         norm.bias.add_(shift)
         norm.momentum = 1.0
-    features_of(model.train(), torch.rand(12, *size, 1))
+    if norms:
+        features_of(model.train(), torch.rand(12, *size, 1))
     for norm, momentum in zip(norms, momenta, strict=True):
         norm.momentum = momentum
         norm.running_var.mul_(torch.empty_like(norm.weight).uniform_(1, 1.5))
@@ -79,7 +110,7 @@ class Training:
     """Steps of SGD on a backbone with a classifier. Each method returns how every tensor changed."""
 
     def __init__(self, name, images, lr):
-        size = (107, 108) if name == "inception_resnet_v2" else (67, 72)
+        size = (107, 108) if name == "inception_resnet_v2" else whole_patches(name, (67, 72))
         self.name, self.images, self.lr = name, images, lr
         # The shift leaves few ReLUs near zero, where rounding could tip them.
         self.model = generated(name, size, shift=1.5).train().requires_grad_()
@@ -94,6 +125,11 @@ class Training:
         return {
             name: values for name, values in (model.state_dict() | head).items() if values.is_floating_point()
         }
+
+    def pooled(self, model, grey, dtype):
+        if self.name in CLASSIC:
+            return features_of(model, grey).to(dtype).mean((1, 2))
+        return model(coloured(model, grey)).to(dtype)
 
     def changes(self, weights):
         return {name: weights[name].double() - values for name, values in self.start.items()}
@@ -114,17 +150,19 @@ class Training:
         optimiser = torch.optim.SGD([*model.parameters(), *classifier.parameters()], self.lr, momentum=0.9)
         for grey, labels in zip(self.grey.split(self.images), self.labels.split(self.images), strict=True):
             with torch.autocast("cpu", enabled=autocast):
-                features = features_of(model, grey.to(dtype))
+                features = self.pooled(model, grey.to(dtype), dtype)
             optimiser.zero_grad()
-            F.cross_entropy(classifier(features.to(dtype).mean((1, 2))), labels).backward()
+            F.cross_entropy(classifier(features), labels).backward()
             optimiser.step()
         return self.changes(self.weights(model, classifier))
 
 
-@pytest.mark.parametrize("name", TABLE)
+@pytest.mark.parametrize("name", [name for name in TABLE if name != "rad_dino"])
 def test_the_row_is_timms(name):
     row = TABLE[name]
     published = timm.get_pretrained_cfg(row["repository"].removeprefix("timm/") or row["timm_name"])
+    if name not in CLASSIC and name != "convnext_tiny":
+        assert published.hf_hub_id == timm.get_pretrained_cfg(name).hf_hub_id
     assert row["repository"] == published.hf_hub_id or row["url"] == published.url
     assert row["mean"] == pytest.approx(published.mean)
     assert row["deviation"] == pytest.approx(published.std)
@@ -132,12 +170,12 @@ def test_the_row_is_timms(name):
     assert f"| `{name}`" in (support.ROOT / "docs" / "backbones.md").read_text()
 
 
-@pytest.mark.parametrize("name", TABLE)
+@pytest.mark.parametrize("name", EVERY)
 def test_features_and_input_gradients(tmp_path, name):
     # Padding differs between odd and even sides, and these give both on the way down.
-    size = (75, 108) if name == "inception_resnet_v2" else (43, 68)
+    size = (75, 108) if name == "inception_resnet_v2" else whole_patches(name, (43, 68))
     model = generated(name, size)
-    grey = torch.rand(16, *size, 1, requires_grad=True)
+    grey = torch.rand(16 if name in CLASSIC else 4, *size, 1, requires_grad=True)
     features = features_of(model, grey.detach())
     gradient = torch.randn(features.shape)
     weights = {key: values for key, values in model.state_dict().items() if values.is_floating_point()}

@@ -30,10 +30,13 @@ class Network:
         y = self.convolution("block", x, 8, groups=4)
         y = self.layer_norm("block.norm", y)
         y = self.node("gelu", "block.act", [y], F.gelu(y))
+        y = self.gate(self.node("silu", "block.silu", [y], F.silu(y)))
+        y = self.node("drop_path", "block.drop", [y], y.clone(), 0)
         y = self.node("add", "sum", [y, x], y * 0.5 + x, 0.5)
         x = self.node("concatenate", "both", [x, y], torch.cat([x, y], 1))
         pooled = F.avg_pool2d(x, 3, 2, 1, count_include_pad=False)
         x = self.node("average_pool", "mean", [x], pooled, 3, 3, 2, 1, 1, 1, 1, 0)
+        x = self.transformer(x)
         x = self.node("flatten", "flat", [x], x.permute(0, 2, 3, 1).reshape(len(x), -1, 1, 1))
         x = self.linear("hidden", self.node("dropout", "drop", [x], x.clone(), 0), 7)
         x = self.layer_norm("hidden.norm", x)
@@ -77,7 +80,29 @@ class Network:
 
     def linear(self, name, x, width):
         weight, bias = self.weight(f"{name}.weight", width, x.shape[1]), self.weight(f"{name}.bias", width)
-        return self.node("linear", name, [x], F.linear(x.flatten(1), weight, bias)[..., None, None], 1)
+        return self.node("linear", name, [x], F.linear(x.movedim(1, -1), weight, bias).movedim(-1, 1), 1)
+
+    def gate(self, x):
+        mean = x.mean((2, 3), keepdim=True)
+        mean = self.node("average_pool", "se.pool", [x], mean, *x.shape[2:], 1, 0, 0, 0, 0, 1)
+        logits = self.linear("se.expand", mean, x.shape[1])
+        return self.node("gate", "se.gate", [x, logits], x * logits.sigmoid())
+
+    def transformer(self, x):
+        images, channels, *grid = x.shape
+        token = self.weight("cls_token", 1, 1, channels).mT.expand(images, -1, -1)
+        x = self.node("class_token", "cls_token", [x], torch.cat([token, x.flatten(2)], 2)[:, :, None])
+        positions = self.weight("pos_embed", 1, x.shape[3], channels).mT[:, :, None]
+        x = self.node("position_embedding", "pos_embed", [x], x + positions, *grid)
+        qkv = self.linear("qkv", x, 3 * channels)
+        query, key, value = qkv.reshape(images, 3, 2, channels // 2, -1).unbind(1)
+        shares = (query.mT @ key / (channels // 2) ** 0.5).softmax(-1)
+        y = self.node("attention", "attn", [qkv], (value @ shares.mT).reshape(x.shape), 2)
+        y = self.node(
+            "layer_scale", "gamma", [y], y * self.weight("gamma", channels, centre=1).view(-1, 1, 1)
+        )
+        x = self.node("add", "attended", [y, x], y + x, 1)
+        return self.node("tokens", "patches", [x], x[..., 1:].reshape(images, channels, *grid), 1)
 
 
 @pytest.fixture

@@ -16,7 +16,8 @@ namespace consilium::trainer {
 namespace {
 
 bool gives_logits(const network::Graph& graph, const Stage& stage) {
-  return graph.nodes[stage.output].is(network::op::linear) &&
+  const network::Node& node = graph.nodes[stage.output];
+  return node.is(network::op::linear) && node.shape.height * node.shape.width == 1 &&
          std::ranges::count(graph.outputs, stage.output) > 0;
 }
 

@@ -20,6 +20,7 @@ class Learner {
     Replicas* replicas = nullptr;
     int rank = 0, replica_count = 1;
     bool cuda_graph = true;
+    std::vector<int> depths;  ///< For layer decay: see network::depths_below_head().
   };
 
   Learner(network::Graph graph, const Weights& weights, const Device& device, Options options);
@@ -34,7 +35,9 @@ class Learner {
   const std::vector<at::Tensor>& inputs() const { return inputs_; }
 
   /// `batch` has the targets of all replicas, and `updates` counts the steps before this one.
-  void step(const targets::Targets& batch, double lr, int64_t updates);
+  /// A recipe with `balance` needs a weight for each image of the batch.
+  void step(const targets::Targets& batch, double lr, int64_t updates,
+            std::span<const float> image_weights = {});
 
   /// The loss summed over all images and replicas since the last call. Waits for the device.
   double take_loss();
@@ -46,9 +49,11 @@ class Learner {
   Weights state() const;
 
  private:
-  void begin_step(const targets::Targets& batch, double lr, int64_t updates);
+  void begin_step(const targets::Targets& batch, double lr, int64_t updates,
+                  std::span<const float> image_weights);
+  void upload(const kernels::Step& step, std::span<const float> values, const at::Tensor& to) const;
   void compute(int64_t images);
-  void update(const Parameters::Bank& bank, int64_t first_row);
+  void update(const Parameters::Bank& bank, int64_t first_row, const at::Tensor& norm);
   kernels::Step* device_step() const { return static_cast<kernels::Step*>(step_.data_ptr()); }
 
   Options options_;
@@ -58,6 +63,7 @@ class Learner {
   at::Tensor step_, targets_, class_weights_, losses_;
   Executor executor_;
   at::Tensor first_moment_, second_moment_;
+  at::Tensor factors_, image_weights_;  ///< Undefined where the recipe has no use for them.
   std::vector<at::Tensor> inputs_;
   bool warm_ = false;
   std::function<void()> replay_;

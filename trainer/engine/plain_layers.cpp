@@ -85,8 +85,8 @@ at::Tensor drop_out(const network::Node& node, const at::Tensor& x, const kernel
   const at::Tensor rows = dense(x, x.scalar_type()).view({x.size(0), -1}),
                    y = at::empty(rows.sizes(), x.options());
   KernelLaunch on(y);
-  on.map(
-      kernels::Dropout{on(rows), on(y), step, Key().with(node.name).with(node.inputs[0]).bits(), node.rate});
+  on.map(kernels::Dropout{on(rows), on(y), step, Key().with(node.name).with(node.inputs[0]).bits(), node.rate,
+                          node.is(network::op::drop_path)});
   return y.view(x.sizes());
 }
 
@@ -131,10 +131,11 @@ struct PlainKernel {
   Tensors (*backward)(const Backward&);
 };
 
-constexpr std::array<PlainKernel, 6> plain_kernels{{
+constexpr std::array<PlainKernel, 7> plain_kernels{{
     {&network::op::average_pool, average_pool, pool_gradient},
     {&network::op::colour, colour, colour_gradient},
     {&network::op::concatenate, concatenate, concatenate_gradient},
+    {&network::op::drop_path, dropout, dropout_gradient},
     {&network::op::dropout, dropout, dropout_gradient},
     {&network::op::flatten, flatten, flatten_gradient},
     {&network::op::max_pool, max_pool, pool_gradient},

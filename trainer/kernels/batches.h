@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/random.h"
 #include "trainer/kernels/windows.h"
 
 /// Kernels that put a batch together. Their lists travel as launch arguments, so nothing is uploaded.
@@ -52,6 +53,41 @@ struct Warp {
     }
     grey = grey / 255.F + image.brightness;
     to.store<float>(row, column, if_less(grey, 0.F, 0.F, if_less(1.F, grey, 1.F, grey)));
+  }
+};
+
+/// Changes the greys of what Warp has written, in place. A row is one line of an image.
+struct Retouch {
+  struct Image {
+    float gamma, contrast, noise;
+    uint64_t noise_key;
+    int top, left, height, width;  ///< Of the black rectangle.
+  };
+  Image images[images_per_launch];
+  Matrix grey;
+  int height;
+
+  /// By Box and Muller.
+  static CONSILIUM_KERNEL float normal(uint64_t bits) {
+    const float radius = sqrtf(-2 * logf((static_cast<int>(bits >> 40) + 1) * 0x1p-24F));
+    return radius * cosf(static_cast<int>(bits & 0xFFFFFF) * (6.2831853F * 0x1p-24F));
+  }
+
+  template <class, int N>
+  CONSILIUM_KERNEL void at(int row, int column) const {
+    const Image& image = images[row / height];
+    const int y = row % height;
+    const Key line = Key(image.noise_key).with(y);
+    const bool crosses = y >= image.top && y < image.top + image.height;
+    Pack<N> values = grey.load<float, N>(row, column);
+    for (int i = 0; i < N; ++i) {
+      const int x = column + i;
+      float value = image.gamma == 1 ? values.v[i] : powf(values.v[i], image.gamma);
+      value = 0.5F + (value - 0.5F) * image.contrast;
+      if (image.noise > 0) value += image.noise * normal(Key(line.bits() + x).bits());
+      values.v[i] = crosses && x >= image.left && x < image.left + image.width ? 0 : value;
+    }
+    grey.store<float>(row, column, if_less(values, 0.F, 0.F, if_less(1.F, values, 1.F, values)));
   }
 };
 

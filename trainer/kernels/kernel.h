@@ -13,7 +13,7 @@ namespace consilium::trainer::kernels {
 /// Kernels with `at<T, N>(row, column)`, which is called once for each pack of a grid.
 using Map =
     std::variant<Affine, AffineGradient, AveragePool, BeginStep, Convert, Dropout, FixedNorm, Gather,
-                 GreyPatches, Loss, MaxPool, PoolGradient, RandomFill, TileInput, TileOutput,
+                 GreyPatches, Loss, MaxPool, PoolGradient, RandomFill, Retouch, TileInput, TileOutput,
                  TileOutputGradient, TileWeight, TileWeightGradient, Unfold, UnfoldGradient, Update, Warp>;
 
 /// Kernels that `add<T, N>` to two sums for each column, in a fixed order, and then `finish` the column.

@@ -32,10 +32,13 @@ struct Dropout {
   const Step* step;
   uint64_t layer;
   float rate;
+  bool whole_rows = false;  ///< One draw decides for all of a row.
 
   template <class T, int N>
   CONSILIUM_KERNEL void at(int row, int column) const {
-    const Pack<N> draws = uniform_pack<N>(Key(step->key).with(layer).with(step->first_image + row), column);
+    const Key image = Key(step->key).with(layer).with(step->first_image + row);
+    const Pack<N> draws =
+        whole_rows ? Pack<N>(uniform_pack<N>(image, 0).v[0]) : uniform_pack<N>(image, column);
     y.store<T>(row, column, if_less(draws, rate, 0.F, x.load<T, N>(row, column) * (1 / (1 - rate))));
   }
 };
@@ -49,16 +52,18 @@ struct Loss {
   const Step* step;
   int loss, width, packed_width;
   float gamma;
+  const float* image_weights = nullptr;  ///< Null: all are 1.
 
   template <class, int>
   CONSILIUM_KERNEL void at(int row, int /*column*/) const {
+    const float scale = image_weights ? step->loss_scale * image_weights[row] : step->loss_scale;
     const targets::LossRow image{logits + row * width,
                                  gradient + row * width,
                                  packed_targets + row * packed_width,
                                  weights,
                                  width,
                                  gamma,
-                                 row < step->images ? step->loss_scale : 0};
+                                 row < step->images ? scale : 0};
     totals[row] += targets::Losses::of(loss, image) * step->all_images;
   }
 };
@@ -72,15 +77,28 @@ struct Update {
   Matrix values, gradients, first, second, half_copy;
   const Step* step;
   Rule rule;
-  float weight_decay, momentum;
+  float common_decay, momentum;
+  /// For each run of this many values, `factors` has one on the rate and one on the decay. Null: all are 1.
+  static constexpr int run = 128;
+  const float* factors = nullptr;
+  int runs_in_a_row = 0;
+  const float* norm = nullptr;  ///< Of all gradients, which are scaled down to `longest`. Null: no clipping.
+  float longest = 0;
 
   template <class T, int N>
   CONSILIUM_KERNEL void at(int row, int column) const {
     using P = Pack<N>;
     constexpr float epsilon = 1e-8F, keep_first = first_beta, keep_second = second_beta;
     constexpr float take_first = 1 - first_beta, take_second = 1 - second_beta;
-    const Step now = *step;
+    Step now = *step;
+    float weight_decay = common_decay;
+    if (factors) {
+      const int place = 2 * (row * runs_in_a_row + column / run);
+      now.lr *= factors[place];
+      weight_decay *= factors[place + 1];
+    }
     P value = values.load<float, N>(row, column), gradient = gradients.load<T, N>(row, column);
+    if (norm && *norm > longest) gradient = gradient * (longest / (*norm + 1e-6F));
     P mean = first.load<float, N>(row, column);
     if (rule == Rule::AdamW) {
       value = value * (1 - now.lr * weight_decay);

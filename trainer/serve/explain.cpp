@@ -1,8 +1,6 @@
 #include <ATen/ops/upsample_bilinear2d.h>
 #include <ATen/ops/zeros.h>
 
-#include <set>
-
 #include "base/error.h"
 #include "trainer/engine/grad_cam.h"
 #include "trainer/serve/answers.h"
@@ -13,21 +11,10 @@ namespace {
 /// The backward pass keeps its maps, so batches are small.
 constexpr int batch = 16;
 
-bool is_map(const network::Node& node) { return node.shape.height * node.shape.width > 1; }
-
-/// The maps that become vectors: one for each backbone, or their fusion.
-std::set<int> last_maps(const network::Graph& graph) {
-  std::set<int> maps;
-  for (const network::Node& node : graph.nodes)
-    for (const int input : node.inputs)
-      if (!is_map(node) && is_map(graph.nodes[input])) maps.insert(input);
-  return maps;
-}
-
-std::set<int> nodes_to_explain(const network::Graph& graph, const std::string& layer) {
+std::vector<int> nodes_to_explain(const network::Graph& graph, const std::string& layer) {
   if (layer.empty()) return last_maps(graph);
   const int node = network::find_layer(graph, layer);
-  if (!is_map(graph.nodes[node]))
+  if (graph.nodes[node].shape.height * graph.nodes[node].shape.width == 1)
     throw InputError("the layer '" + layer + "' gives no map at this image size; name an earlier one");
   return {node};
 }
@@ -38,7 +25,7 @@ std::string answer_explain(const Request& request, const Device& device) {
   const network::ModelFile model = read_network(request.models.at(0), request);
   const network::Graph graph = network::join(model.network);
   const Weights weights = to_weights(model.weights);
-  const std::set<int> nodes = nodes_to_explain(graph, request.layer);
+  const std::vector<int> nodes = nodes_to_explain(graph, request.layer);
   std::string answer;
   for (int first = 0; first < request.images; first += batch) {
     const at::Tensor images = grey_images(request, first, batch, device);
