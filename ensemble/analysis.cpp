@@ -9,57 +9,39 @@
 namespace consilium::ensemble {
 namespace {
 
-constexpr std::array compared_metrics = {
-    statistics::at(statistics::Overall::accuracy), statistics::at(statistics::Overall::balanced_accuracy),
-    statistics::at(statistics::Binary::f1, statistics::Average::macro),
-    statistics::at(statistics::Overall::mcc),
-    statistics::at(statistics::Binary::auroc, statistics::Average::macro)};
+constexpr size_t macro(statistics::Binary metric) { return at(metric, statistics::Average::macro); }
 
-// The images that have test rows.
-struct Tested {
-  std::vector<int> images;
-  std::vector<int> times, patient;  // For every image.
-  int patients = 0;
-
-  explicit Tested(const statistics::Predictions& predictions)
-      : times(predictions.images.size()), patient(times) {
-    for (const statistics::Fold& fold : predictions.folds)
-      for (const int image : fold.test) ++times[image];
-    for (int image = 0; image < times.size(); ++image)
-      if (times[image] > 0) images.push_back(image);
-    // Numbered in the order of their names, so that the resamples do not depend on the order of rows.
-    const auto name = [&](int index) {
-      const statistics::ImageRecord& image = predictions.images[index];
-      return std::pair<bool, std::string_view>(image.group.empty(),
-                                               image.group.empty() ? image.id : image.group);
-    };
-    std::vector<int> sorted = images;
-    std::ranges::sort(sorted, {}, name);
-    for (size_t i = 0; i < sorted.size(); ++i) {
-      if (i == 0 || name(sorted[i]) != name(sorted[i - 1])) ++patients;
-      patient[sorted[i]] = patients - 1;
-    }
-  }
-};
-
-// The two-class decisions at a threshold, as probabilities of 0 and 1.
-statistics::ScoredRows decisions(const statistics::ScoredRows& rows, int positive, double threshold) {
-  statistics::ScoredRows decided{2, {}, {}, rows.patients};
-  for (size_t row = 0; row < rows.labels.size(); ++row) {
-    const double flagged = rows.probabilities[row * rows.classes + positive] >= threshold ? 1 : 0;
-    decided.probabilities.insert(decided.probabilities.end(), {1 - flagged, flagged});
-    decided.labels.push_back(rows.labels[row] == positive);
-  }
-  return decided;
+std::vector<size_t> compared_metrics(const statistics::Predictions& predictions) {
+  using statistics::Binary;
+  using statistics::Overall;
+  if (predictions.has_findings()) return {macro(Binary::auroc), macro(Binary::aupr), macro(Binary::f1)};
+  return {at(Overall::accuracy), at(Overall::balanced_accuracy), macro(Binary::f1), at(Overall::mcc),
+          macro(Binary::auroc)};
 }
 
-template <class Select>
-void adjust_family(std::vector<Comparison>& comparisons, const Select& select) {
+bool is_baseline(const statistics::Model& model) {
+  return model.role == statistics::Role::control || model.role == statistics::Role::clinical;
+}
+
+void withhold_intervals(std::span<const FindingCount> counts, statistics::Estimate& estimate) {
+  for (int k = 0; k < counts.size(); ++k)
+    if (counts[k].fewer_patients() < fewest_for_interval)
+      std::fill_n(&estimate.intervals[at(statistics::Binary::precision, k)], statistics::binary_names.size(),
+                  statistics::Interval());
+}
+
+template <class Item, class Select>
+void adjust_family(std::vector<Item>& family, const Select& select) {
   std::vector<double> p;
-  p.reserve(comparisons.size());
-  for (Comparison& comparison : comparisons) p.push_back(select(comparison).p);
+  p.reserve(family.size());
+  for (Item& item : family) p.push_back(select(item).p);
   p = statistics::holm(p);
-  for (size_t i = 0; i < p.size(); ++i) select(comparisons[i]).p_holm = p[i];
+  for (size_t i = 0; i < p.size(); ++i) select(family[i]).p_holm = p[i];
+}
+
+void adjust_each_metric(std::vector<Comparison>& comparisons) {
+  for (size_t d = 0; !comparisons.empty() && d < comparisons.front().differences.size(); ++d)
+    adjust_family(comparisons, [d](Comparison& one) -> auto& { return one.differences[d]; });
 }
 
 class Analyst {
@@ -71,7 +53,9 @@ class Analyst {
         positive_(positive_class(fitted.options, predictions.classes)) {}
 
   Analysis run() {
-    result_.images = tested_.images.size();
+    result_.images = images_in(tested_.images);
+    result_.units = tested_.images.size();
+    if (predictions_.has_findings()) result_.findings = count_findings(predictions_, tested_, tested_.images);
     result_.patients = tested_.patients;
     result_.repeated_tests = std::ranges::any_of(tested_.times, [](int times) { return times > 1; });
     choose_models();
@@ -80,22 +64,23 @@ class Analyst {
     parallel_for(scored.size(),
                  [&](size_t m) { scored[m] = score(predictions_.models[m], result_.models[m]); });
     for (size_t m = 0; m < scored.size(); ++m) request(scored[m], result_.models[m]);
-
-    const auto subgroups = statistics::subgroups_of(predictions_, tested_.images, fitted_.options.by);
-    result_.subgroups.resize(subgroups.size());
-    for (size_t g = 0; g < subgroups.size(); ++g)
-      request(score(subgroups[g], result_.subgroups[g]), result_.subgroups[g]);
+    request_subgroups();
 
     statistics::Subject reference;
     for (size_t fold = 0; fold < result_.reference.size(); ++fold)
       reference.push_back(scored[index_of(result_.reference[fold])].test[fold]);
-    statistics::Estimate reference_estimate;
-    if (!reference.empty()) request(reference, reference_estimate);
+    statistics::Estimate mixed;
+    const bool is_mixed = std::set(result_.reference.begin(), result_.reference.end()).size() > 1;
+    if (is_mixed) request(reference, mixed);
 
     const Key key = Key(fitted_.options.seed).with("bootstrap");
     auto estimates = statistics::estimate(subjects_, tested_.patients, fitted_.options.resamples, key);
     for (size_t s = 0; s < estimates.size(); ++s) *destinations_[s] = std::move(estimates[s]);
-    if (!reference.empty()) compare_with(reference_estimate);
+    for (ModelResult& model : result_.models) withhold_intervals(result_.findings, model.test);
+    for (SubgroupResult& subgroup : result_.subgroups) withhold_intervals(subgroup.findings, subgroup.test);
+    if (!reference.empty())
+      compare_with(is_mixed ? mixed : result_.models[index_of(result_.reference.front())].test);
+    compare_with_baselines();
     spread_over_seeds();
     return std::move(result_);
   }
@@ -109,6 +94,12 @@ class Analyst {
     return predictions_.find(name) - predictions_.models.data();
   }
 
+  int images_in(std::span<const int> records) const {
+    int images = 0;
+    for (const int record : records) images += predictions_.images[record].images;
+    return images;
+  }
+
   void choose_models() {
     const Options& options = fitted_.options;
     for (size_t m = predictions_.models.size(); m-- > 0;) {
@@ -116,7 +107,7 @@ class Analyst {
       if (role == statistics::Role::control) result_.control = m;
       if (role != statistics::Role::auxiliary) result_.headline = m;
     }
-    const auto members = predictions_.names_with(statistics::Role::member);
+    const auto members = predictions_.default_members();
     if (!members.empty()) result_.headline = index_of(members.front());
     if (const statistics::Model* asked = predictions_.find(options.headline);
         asked && asked->role != statistics::Role::auxiliary)
@@ -135,60 +126,124 @@ class Analyst {
     return rows;
   }
 
-  const statistics::Calibration& calibration(const statistics::Model& model, size_t fold) const {
-    return fitted_.model(model.name).calibrations[fold];
+  const std::vector<statistics::Calibration>& calibrations(const statistics::Model& model) const {
+    return fitted_.model(model.name).calibrations;
   }
 
-  Scored score(const statistics::Model& model, ModelResult& result) const {
+  // Adds the two-class decisions at a fold's threshold, if it has one, as probabilities of 0 and 1.
+  void decide(const statistics::Model& model, size_t fold, std::span<const int> among,
+              statistics::ScoredRows& decided) const {
+    const std::optional<double> threshold = calibrations(model)[fold].threshold;
+    const std::vector<int>& images = predictions_.folds[fold].test;
+    for (size_t row = 0; threshold && row < images.size(); ++row) {
+      if (!predictions_.targets.is_known(images[row], positive_) ||
+          !std::ranges::binary_search(among, images[row]))
+        continue;
+      const double flagged =
+          model.folds[fold].test[row * predictions_.classes.size() + positive_] >= *threshold ? 1 : 0;
+      decided.probabilities.insert(decided.probabilities.end(), {1 - flagged, flagged});
+      decided.labels.push_back(predictions_.targets.value(images[row], positive_) > 0.5 ? 1 : 0);
+      decided.patients.push_back(tested_.patient[images[row]]);
+    }
+  }
+
+  // Over the classes, or the findings that the macro figures have.
+  double validation_macro_auroc(const statistics::Model& model) const {
+    std::vector areas(predictions_.width(model), std::vector<double>());
+    for (size_t fold = 0; fold < model.folds.size(); ++fold) {
+      const targets::Targets truth =
+          predictions_.targets_of(predictions_.folds[fold].validation, model.target);
+      for (int k = 0; k < truth.width(); ++k)
+        if (result_.findings.empty() || !result_.findings[k].too_few)
+          areas[k].push_back(statistics::auroc_of(statistics::rank(model.folds[fold].validation, truth, k)));
+    }
+    std::vector<double> means(areas.size());
+    std::ranges::transform(areas, means.begin(), statistics::mean_of);
+    return statistics::mean_of(means);
+  }
+
+  FindingScorer finding_scorer(const statistics::Model& model) const {
+    return {predictions_, tested_, result_.findings, model, calibrations(model)};
+  }
+
+  statistics::Subject score_findings(const statistics::Model& model, ModelResult& result) const {
+    FindingScorer::Scores scores =
+        finding_scorer(model).score(is_baseline(model) || &model == &predictions_.models[result_.headline]);
+    result.calibrated = statistics::across(scores.calibrated, statistics::mean_of);
+    result.curves = std::move(scores.curves);
+    return std::move(scores.test);
+  }
+
+  statistics::Subject score_classes(const statistics::Model& model, ModelResult& result) const {
     const int classes = predictions_.width(model);
-    Scored scored;
+    statistics::Subject test;
     std::vector<statistics::Metrics> calibrated;
     std::vector<double> validation;
     result.confusion.resize(classes * classes);
     for (size_t k = 0; k < predictions_.folds.size(); ++k) {
       const statistics::Fold& fold = predictions_.folds[k];
       statistics::ScoredRows rows = test_rows(model, k);
-      scored.test.push_back(std::make_shared<statistics::Resampler>(rows));
+      test.push_back(std::make_shared<statistics::Resampler>(rows));
       for (size_t row = 0; row < fold.test.size(); ++row)
         result.confusion[rows.labels[row] * classes +
                          statistics::top_class(rows.probabilities, row, classes)] +=
             1.0 / tested_.times[fold.test[row]];
-      const auto& [temperature, threshold, findings] = calibration(model, k);
-      if (threshold)
-        scored.operating_point.push_back(
-            std::make_shared<statistics::Resampler>(decisions(rows, positive_, *threshold)));
-      rows.probabilities =
-          statistics::with_temperature(rows.probabilities, fitted_.link, classes, temperature);
+      rows.probabilities = statistics::calibrated(rows.probabilities, classes, calibrations(model)[k]);
       calibrated.push_back(statistics::unranked_metrics(rows));
       validation.push_back(statistics::accuracy_of(model.folds[k].validation,
                                                    predictions_.targets_of(fold.validation, model.target)));
     }
     result.calibrated = statistics::across(calibrated, statistics::mean_of);
     result.validation_accuracy = statistics::mean_of(validation);
+    return test;
+  }
+
+  Scored score(const statistics::Model& model, ModelResult& result) const {
+    Scored scored{predictions_.has_findings() ? score_findings(model, result) : score_classes(model, result)};
+    result.validation_macro_auroc = validation_macro_auroc(model);
+    for (size_t k = 0; k < predictions_.folds.size(); ++k) {
+      statistics::ScoredRows decided{2};
+      decide(model, k, tested_.images, decided);
+      if (!decided.labels.empty())
+        scored.operating_point.push_back(std::make_shared<statistics::Resampler>(decided));
+    }
     return scored;
   }
 
-  Scored score(const statistics::Subgroup& subgroup, SubgroupResult& result) const {
-    const statistics::Model& model = predictions_.models[result_.headline];
-    statistics::ScoredRows pooled, decided;
+  statistics::Subject score_classes(const statistics::Model& model,
+                                    const statistics::Subgroup& subgroup) const {
+    statistics::ScoredRows pooled;
     for (size_t k = 0; k < predictions_.folds.size(); ++k) {
       const statistics::ScoredRows rows = test_rows(model, k);
-      const auto threshold = calibration(model, k).threshold;
-      const statistics::ScoredRows flags =
-          threshold ? decisions(rows, positive_, *threshold) : statistics::ScoredRows{};
-      for (size_t row = 0; row < rows.labels.size(); ++row) {
-        if (!std::ranges::binary_search(subgroup.images, predictions_.folds[k].test[row])) continue;
-        pooled.append(rows, row);
-        if (threshold) decided.append(flags, row);
-      }
+      for (size_t row = 0; row < rows.labels.size(); ++row)
+        if (std::ranges::binary_search(subgroup.images, predictions_.folds[k].test[row]))
+          pooled.append(rows, row);
     }
-    result.column = subgroup.column;
-    result.value = subgroup.value;
-    result.images = subgroup.images.size();
-    result.patients = std::set(pooled.patients.begin(), pooled.patients.end()).size();
-    Scored scored{{std::make_shared<statistics::Resampler>(pooled)}};
-    if (!decided.labels.empty()) scored.operating_point = {std::make_shared<statistics::Resampler>(decided)};
-    return scored;
+    return {std::make_shared<statistics::Resampler>(pooled)};
+  }
+
+  void request_subgroups() {
+    const statistics::Model& model = predictions_.models[result_.headline];
+    const auto subgroups = statistics::subgroups_of(predictions_, tested_.images, fitted_.options.by);
+    const bool findings = predictions_.has_findings();
+    const auto of_findings =
+        findings ? finding_scorer(model).score(subgroups) : std::vector<statistics::Subject>();
+    result_.subgroups.reserve(subgroups.size());
+    for (size_t g = 0; g < subgroups.size(); ++g) {
+      const auto& [column, value, images] = subgroups[g];
+      std::vector<bool> present(tested_.patients);
+      for (const int image : images) present[tested_.patient[image]] = true;
+      SubgroupResult& result = result_.subgroups.emplace_back(
+          SubgroupResult{column, value, images_in(images), static_cast<int>(images.size()),
+                         static_cast<int>(std::ranges::count(present, true))});
+      if (findings) result.findings = count_findings(predictions_, tested_, images);
+      Scored scored{findings ? of_findings[g] : score_classes(model, subgroups[g])};
+      statistics::ScoredRows decided{2};
+      for (size_t k = 0; k < predictions_.folds.size(); ++k) decide(model, k, images, decided);
+      if (!decided.labels.empty())
+        scored.operating_point = {std::make_shared<statistics::Resampler>(decided)};
+      request(scored, result);
+    }
   }
 
   // Everything is estimated in one go, from the same resamples.
@@ -220,8 +275,18 @@ class Analyst {
     return values;
   }
 
+  Comparison compared(const std::string& name, const statistics::Estimate& model,
+                      const statistics::Estimate& reference) const {
+    Comparison comparison{name};
+    for (const size_t metric : compared_metrics(predictions_))
+      comparison.differences.push_back(statistics::paired_difference(model, reference, metric));
+    return comparison;
+  }
+
   void compare_with(const statistics::Estimate& reference) {
-    const std::vector<double> reference_values = of_true_class(result_.reference);
+    const bool classes = !predictions_.has_findings();
+    const std::vector<double> reference_values =
+        classes ? of_true_class(result_.reference) : std::vector<double>();
     const std::string& against = fitted_.options.against;
     const bool members_too = result_.reference.front() == against;
     for (size_t m = 0; m < predictions_.models.size(); ++m) {
@@ -229,16 +294,45 @@ class Analyst {
       if (model.name == against || !(model.role == statistics::Role::ensemble ||
                                      (members_too && model.role == statistics::Role::member)))
         continue;
-      Comparison& comparison = result_.comparisons.emplace_back(Comparison{model.name});
-      for (const size_t metric : compared_metrics)
-        comparison.differences.push_back(
-            statistics::paired_difference(result_.models[m].test, reference, metric));
-      comparison.t_test = statistics::pooled_t_test(
-          of_true_class(std::vector(model.folds.size(), model.name)), reference_values);
+      Comparison& comparison =
+          result_.comparisons.emplace_back(compared(model.name, result_.models[m].test, reference));
+      if (classes)
+        comparison.t_test = statistics::pooled_t_test(
+            of_true_class(std::vector(model.folds.size(), model.name)), reference_values);
     }
-    for (size_t d = 0; d < compared_metrics.size(); ++d)
-      adjust_family(result_.comparisons, [d](Comparison& one) -> auto& { return one.differences[d]; });
+    adjust_each_metric(result_.comparisons);
     adjust_family(result_.comparisons, [](Comparison& one) -> auto& { return one.t_test; });
+  }
+
+  std::vector<statistics::Difference> finding_differences(const statistics::Estimate& model,
+                                                          const statistics::Estimate& reference) const {
+    std::vector<statistics::Difference> differences;
+    for (int k = 0; k < result_.findings.size(); ++k) {
+      const statistics::Difference full =
+          statistics::paired_difference(model, reference, at(statistics::Binary::auroc, k));
+      const FindingCount& count = result_.findings[k];
+      const bool testable = !count.too_few && count.fewer_patients() >= fewest_for_interval;
+      differences.push_back(testable ? full : statistics::Difference{full.metric, full.value});
+    }
+    adjust_family(differences, std::identity());
+    return differences;
+  }
+
+  void compare_with_baselines() {
+    const FittedModel& headline = fitted_.model(predictions_.models[result_.headline].name);
+    const statistics::Estimate& test = result_.models[result_.headline].test;
+    for (size_t m = 0; m < predictions_.models.size(); ++m) {
+      const statistics::Model& model = predictions_.models[m];
+      if (!is_baseline(model)) continue;
+      if (model.role == statistics::Role::clinical &&
+          (!result_.clinical || result_.models[m].validation_macro_auroc >
+                                    result_.models[*result_.clinical].validation_macro_auroc))
+        result_.clinical = m;
+      if (model.name == (is_alias(headline) ? headline.members.front() : headline.name)) continue;
+      result_.baselines.push_back(compared(model.name, test, result_.models[m].test));
+      result_.baselines.back().findings = finding_differences(test, result_.models[m].test);
+    }
+    adjust_each_metric(result_.baselines);
   }
 
   void spread_over_seeds() {

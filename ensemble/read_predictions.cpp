@@ -8,7 +8,9 @@
 #include "base/csv.h"
 #include "data/text/columns.h"
 #include "data/text/spelling.h"
+#include "ensemble/label_cells.h"
 #include "ensemble/prediction_files.h"
+#include "statistics/labels.h"
 
 namespace consilium::ensemble {
 namespace {
@@ -26,7 +28,7 @@ class Numbering {
   explicit Numbering(std::string (*key)(std::string_view) = as_written) : key_(key) {}
 
   int operator()(std::string_view name) {
-    // ScoredRows mostly repeat the last name, or follow the order of an earlier model's rows.
+    // Rows mostly repeat the last name, or follow the order of an earlier model's rows.
     for (const size_t guess : {last_, last_ + 1})
       if (guess < names.size() && names[guess] == name) return last_ = guess;
     const auto [entry, added] = numbers_.try_emplace(key_(name), names.size());
@@ -67,21 +69,43 @@ class TableReader {
  public:
   explicit TableReader(const fs::path& path) : path_(path), csv_(path, is_header) { find_columns(); }
 
-  statistics::Predictions read() {
+  statistics::Predictions read(std::optional<targets::Link> link) {
     while (csv_.next()) read_row();
     if (blocks_.empty()) throw failure("there are no validation or test rows");
+    result_.targets = label_cells_->targets(labels_, checked(link.value_or(likely_link())));
     std::vector<int> order(folds_.names.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](int k) { return std::pair(folds_.names[k].size(), folds_.names[k]); });
     for (const auto& name : models_.names) result_.models.push_back({name});
     for (const int fold : order) gather_fold(fold);
     drop_varying_columns();
-    result_.targets = targets::Targets::of_classes(result_.classes.size(), labels_);
     return std::move(result_);
   }
 
  private:
   InputError failure(const std::string& cause) const { return InputError(path_.string() + ": " + cause); }
+
+  targets::Link likely_link() const {
+    const bool findings =
+        label_cells_->needs_findings() || (label_cells_->objection() && 2 * other_sums_ > rows_);
+    return findings ? targets::Link::sigmoid : targets::Link::softmax;
+  }
+
+  targets::Link checked(targets::Link link) const {
+    if (link == targets::Link::sigmoid) {
+      for (const std::string& name : result_.classes)
+        if (name.find(statistics::finding_separator) != std::string::npos)
+          throw failure("the finding '" + name +
+                        "' has a '|' in its name, which parts the findings of a label");
+      return link;
+    }
+    const std::string remedy = ". If the columns are independent findings, give --findings";
+    if (result_.classes.size() < 2)
+      throw failure("it needs a column p_<class> for each of at least 2 classes" + remedy);
+    for (const auto& objection : {label_cells_->objection(), other_sum_})
+      if (objection) throw InputError(objection->what() + remedy);
+    return link;
+  }
 
   size_t column(std::string_view name) const {
     if (const auto found = data::find_spelling(csv_.header(), name)) return *found;
@@ -98,11 +122,12 @@ class TableReader {
     model_ = column("model");
     split_ = column("split");
     id_ = column("id");
-    label_ = column("label");
+    const size_t label = column("label");
+    const auto unknown = data::find_spelling(csv_.header(), unknown_column);
     fold_ = data::find_spelling(csv_.header(), "fold");
     group_ = data::find_spelling(csv_.header(), "group");
     if (!group_) group_ = data::find_column(csv_.header(), "patient");
-    const std::vector<std::optional<size_t>> known = {model_, split_, id_, label_, fold_, group_};
+    const std::vector<std::optional<size_t>> known = {model_, split_, id_, label, unknown, fold_, group_};
     for (size_t c = 0; c < csv_.header().size(); ++c) {
       const std::string& name = csv_.header()[c];
       if (name.empty()) continue;
@@ -118,9 +143,11 @@ class TableReader {
       }
     }
     varies_.resize(kept_.size());
-    if (probabilities_.size() < 2 || probabilities_.size() > targets::most_classes)
-      throw failure(std::format("it needs a column p_<class> for each of 2 to {} classes, and has {}",
-                                targets::most_classes, probabilities_.size()));
+    if (probabilities_.empty() || probabilities_.size() > targets::most_classes)
+      throw failure(
+          std::format("it needs a column p_<class> for each of 2 to {} classes or findings, and has {}",
+                      targets::most_classes, probabilities_.size()));
+    label_cells_.emplace(result_.classes, label, unknown);
   }
 
   std::string_view filled(size_t column) const {
@@ -136,12 +163,6 @@ class TableReader {
     return static_cast<Split>(found - split_names.begin());
   }
 
-  int read_label() const {
-    if (const auto found = data::find_spelling(result_.classes, filled(label_))) return *found;
-    throw csv_.error(std::format("the label '{0}' has no column p_{0}; labels are class names such as '{1}'",
-                                 csv_[label_], result_.classes.front()));
-  }
-
   // A patient goes under the first spelling of their id.
   std::string read_patient() {
     if (!group_ || patient_key(csv_[*group_]).empty()) return "";
@@ -150,7 +171,8 @@ class TableReader {
   }
 
   int read_image() {
-    const int index = ids_(filled(id_)), label = read_label();
+    const int index = ids_(filled(id_));
+    const LabelCells::Label* label = &label_cells_->read(csv_);
     if (index == result_.images.size()) {
       statistics::ImageRecord& image =
           result_.images.emplace_back(statistics::ImageRecord{ids_.names[index], read_patient()});
@@ -159,18 +181,19 @@ class TableReader {
       return index;
     }
     const statistics::ImageRecord& image = result_.images[index];
-    if (labels_[index] != label || (group_ && image.group != csv_[*group_] && image.group != read_patient()))
+    const bool relabelled = labels_[index] != label && *labels_[index] != *label;
+    if (relabelled || (group_ && image.group != csv_[*group_] && image.group != read_patient()))
       throw csv_.error(
           std::format("image '{}' has another {} on an earlier row; "
                       "an id must name one image in all folds and splits",
-                      image.id, labels_[index] != label ? "label" : "patient"));
+                      image.id, relabelled ? "label" : "patient"));
     for (size_t c = 0; c < kept_.size(); ++c)
       if (!varies_[c] && image.values[c] != csv_[kept_[c]])
         varies_[c] = !same_value(image.values[c], data::valid_text(csv_[kept_[c]]));
     return index;
   }
 
-  void read_probabilities(statistics::Probabilities& into) const {
+  void read_probabilities(statistics::Probabilities& into) {
     double sum = 0;
     for (const size_t column : probabilities_) {
       const double value = csv_.number(column);
@@ -181,9 +204,10 @@ class TableReader {
                         csv_[column], csv_.header()[column]));
       sum += into.emplace_back(std::min(value, 1.0));
     }
+    ++rows_;
     // Allows for values that were rounded to two decimals.
-    if (std::abs(sum - 1) > std::min(0.0051 * probabilities_.size(), 0.1))
-      throw csv_.error(std::format("the probabilities add up to {:.4g}, not 1", sum));
+    if (std::abs(sum - 1) > std::min(0.0051 * probabilities_.size(), 0.1) && other_sums_++ == 0)
+      other_sum_ = csv_.error(std::format("the probabilities add up to {:.4g}, not 1", sum));
   }
 
   void read_row() {
@@ -257,11 +281,14 @@ class TableReader {
 
   fs::path path_;
   CsvReader csv_;
-  size_t model_ = 0, split_ = 0, id_ = 0, label_ = 0;
+  size_t model_ = 0, split_ = 0, id_ = 0;
   std::optional<size_t> fold_, group_;
   std::vector<size_t> probabilities_, kept_;
   std::vector<bool> varies_;
-  std::vector<int> labels_;  // For each image.
+  std::optional<LabelCells> label_cells_;
+  std::vector<const LabelCells::Label*> labels_;  // For each image.
+  size_t rows_ = 0, other_sums_ = 0;              // The rows whose probabilities do not add up to 1.
+  std::optional<InputError> other_sum_;           // About the first of those.
   Numbering models_, ids_, folds_{data::spelling_key}, patients_{patient_key};
   std::map<std::tuple<int, Split, int>, Block> blocks_;
   statistics::Predictions result_;
@@ -269,6 +296,8 @@ class TableReader {
 
 }  // namespace
 
-statistics::Predictions read_predictions(const fs::path& file) { return TableReader(file).read(); }
+statistics::Predictions read_predictions(const fs::path& file, std::optional<targets::Link> link) {
+  return TableReader(file).read(link);
+}
 
 }  // namespace consilium::ensemble

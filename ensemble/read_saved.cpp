@@ -97,20 +97,27 @@ void set_aside_final(Saved& saved) {
 
 }  // namespace
 
-Saved read_saved(const fs::path& folder_or_file) {
+Saved read_saved(const fs::path& folder_or_file, std::optional<targets::Link> link) {
   const fs::path file = fs::is_directory(folder_or_file) ? folder_or_file / predictions_file : folder_or_file;
   if (file != folder_or_file && !fs::exists(file))
     throw InputError(folder_or_file.string() + " has no predictions.csv; give a finished run or a CSV file");
-  Saved saved{read_predictions(file)};
-  for (statistics::Model& model : saved.predictions.models)
+  const fs::path folder = file.parent_path();
+  std::optional<Fitted> fitted;
+  if (file.filename() == predictions_file && fs::exists(folder / fitted_file)) fitted = read_fitted(folder);
+  if (fitted && link && link != fitted->link)
+    throw InputError(folder_or_file.string() + " holds results for classes, not for findings");
+  Saved saved{read_predictions(file, fitted ? fitted->link : link)};
+  for (statistics::Model& model : saved.predictions.models) {
     if (model.name == statistics::control_name) model.role = statistics::Role::control;
-  if (const fs::path folder = file.parent_path(); file.filename() == predictions_file) {
+    if (model.name == statistics::clinical_name) model.role = statistics::Role::clinical;
+  }
+  if (file.filename() == predictions_file) {
     join_images(folder / "splits.csv", false, saved.predictions);
     join_images(folder / images_file, true, saved.predictions);
-    if (fs::exists(folder / fitted_file)) {
-      add_auxiliary(folder / auxiliary_file, saved.predictions);
-      restore_roles(read_fitted(folder), saved);
-    }
+  }
+  if (fitted) {
+    add_auxiliary(folder / auxiliary_file, saved.predictions);
+    restore_roles(*fitted, saved);
   }
   set_aside_final(saved);
   return saved;

@@ -4,6 +4,7 @@
 #include "base/csv.h"
 #include "base/parallel.h"
 #include "ensemble/prediction_files.h"
+#include "statistics/labels.h"
 
 namespace consilium::ensemble {
 namespace {
@@ -17,45 +18,72 @@ void append_probability(std::string& text, double probability) {
   text.append(digits, written.ptr);
 }
 
-// `images` holds each image's cells: its id and label.
-std::string rows_of(const statistics::Predictions& predictions, const statistics::Model& model,
-                    const std::vector<std::string>& images) {
+// An image's cells before and after its probabilities.
+struct ImageCells {
+  std::string before, after;
+};
+
+// Rows that one thread turns into text.
+struct Piece {
+  std::string lead, target;
+  std::span<const int> images;
+  const double* probabilities;
+  int width;
+};
+
+std::string text_of(const Piece& piece, std::span<const ImageCells> cells) {
+  std::string text;
+  const double* row = piece.probabilities;
+  for (const int image : piece.images) {
+    text.append(piece.lead).append(cells[image].before).append(piece.target);
+    for (int k = piece.target.empty() ? 0 : 1; k < piece.width; ++k) append_probability(text, row[k]);
+    text.append(cells[image].after) += '\n';
+    row += piece.width;
+  }
+  return text;
+}
+
+void add_pieces(const statistics::Predictions& predictions, const statistics::Model& model,
+                std::vector<Piece>& pieces) {
   const bool auxiliary = model.role == statistics::Role::auxiliary;
   const std::string target = auxiliary ? "," + csv_cell(predictions.classes[model.target]) : "";
   const int width = predictions.width(model);
-  std::string text;
-  const auto add = [&](const std::string& lead, const std::vector<int>& rows,
+  const size_t most_rows = 32768 / width;
+  const auto add = [&](const std::string& lead, std::span<const int> rows,
                        const statistics::Probabilities& values) {
-    for (size_t row = 0; row < rows.size(); ++row) {
-      text.append(lead).append(images[rows[row]]).append(target);
-      for (int k = auxiliary ? 1 : 0; k < width; ++k) append_probability(text, values[row * width + k]);
-      text += '\n';
-    }
+    for (size_t first = 0; first < rows.size(); first += most_rows)
+      pieces.push_back({lead, target, rows.subspan(first, std::min(most_rows, rows.size() - first)),
+                        &values[first * width], width});
   };
   for (size_t k = 0; k < predictions.folds.size(); ++k) {
     const std::string lead = csv_cell(model.name) + "," + csv_cell(predictions.fold_name(k));
     add(lead + ",validation,", predictions.folds[k].validation, model.folds[k].validation);
     add(lead + ",test,", predictions.folds[k].test, model.folds[k].test);
   }
-  return text;
 }
 
 void write_rows(const fs::path& path, const statistics::Predictions& predictions,
                 std::span<const statistics::Model* const> models,
                 const std::vector<std::string>& value_columns) {
-  std::vector<std::string> header = {"model", "fold", "split", "id", "label"}, images;
+  const targets::Targets& truth = predictions.targets;
+  const bool any_unknown = truth.decisions() < std::ssize(truth.packed());
+  std::vector<std::string> header = {"model", "fold", "split", "id", "label"};
   header.insert(header.end(), value_columns.begin(), value_columns.end());
-  images.reserve(predictions.images.size());
-  for (const int label : predictions.targets.class_indices())
-    images.push_back(csv_cell(predictions.images[images.size()].id) + "," +
-                     csv_cell(predictions.classes[label]));
+  if (any_unknown) header.emplace_back(unknown_column);
+  std::vector<ImageCells> cells(predictions.images.size());
+  for (size_t i = 0; i < cells.size(); ++i) {
+    cells[i].before = csv_cell(predictions.images[i].id) + "," +
+                      csv_cell(statistics::label_text(predictions.classes, truth, i));
+    if (any_unknown) cells[i].after = "," + csv_cell(statistics::unknown_text(predictions.classes, truth, i));
+  }
+  std::vector<Piece> pieces;
+  for (const statistics::Model* model : models) add_pieces(predictions, *model, pieces);
   NewFile file(path);
   file.append(csv_row(header));
-  constexpr size_t at_once = 16;
-  for (size_t first = 0; first < models.size(); first += at_once) {
-    std::vector<std::string> texts(std::min(at_once, models.size() - first));
-    parallel_for(texts.size(),
-                 [&](size_t m) { texts[m] = rows_of(predictions, *models[first + m], images); });
+  constexpr size_t at_once = 32;
+  for (size_t first = 0; first < pieces.size(); first += at_once) {
+    std::vector<std::string> texts(std::min(at_once, pieces.size() - first));
+    parallel_for(texts.size(), [&](size_t p) { texts[p] = text_of(pieces[first + p], cells); });
     for (const auto& text : texts) file.append(text);
   }
   file.commit();

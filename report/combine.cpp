@@ -28,6 +28,7 @@ void refuse_overwriting(const fs::path& source, const fs::path& folder) {
 
 void check_model(const Saved& saved, const std::string& name) {
   std::vector<std::string> known = saved.predictions.names_with(Role::member);
+  std::ranges::copy(saved.predictions.names_with(Role::clinical), std::back_inserter(known));
   for (const auto& spec : saved.ensembles) known.push_back(spec.name);
   if (std::ranges::count(known, final_name) == 0) known.emplace_back(final_name);
   if (!name.empty() && std::ranges::count(known, name) == 0) throw unknown_name("model", name, known);
@@ -39,6 +40,10 @@ Options changed_options(const Saved& saved, const CombineRequest& request) {
   for (const auto& change : request.changes) change(options);
   if (options.headline != saved.options.headline) check_model(saved, options.headline);
   if (options.against != saved.options.against) check_model(saved, options.against);
+  Options unset{.specificity = 0};
+  for (const auto& change : request.changes) change(unset);
+  if (saved.predictions.has_findings() && unset.specificity != 0 && options.positive.empty())
+    options.positive = all_findings;
   if (options.specificity != saved.options.specificity && options.positive.empty())
     throw InputError("--specificity needs --positive CLASS");
   return options;
@@ -51,7 +56,8 @@ std::string combine(const CombineRequest& request) {
   if (!request.method.empty()) method_named(request.method);
   refuse_overwriting(request.source, request.folder);
 
-  Saved saved = read_saved(request.source);
+  Saved saved =
+      read_saved(request.source, request.findings ? std::optional(targets::Link::sigmoid) : std::nullopt);
   const Options options = changed_options(saved, request);
   if (!request.method.empty()) {
     std::erase_if(saved.ensembles, [](const auto& spec) { return spec.name == final_name; });

@@ -16,6 +16,7 @@ struct CombineRequest {
   /// Applied to the options that were saved with the source, or to the defaults.
   std::vector<std::function<void(ensemble::Options&)>> changes;
   bool no_report = false;
+  bool findings = false;  ///< Whether a table is known to hold findings. Otherwise its rows decide.
 };
 
 /// Publishes saved predictions anew, and returns the text for standard output. It replaces only what an

@@ -6,7 +6,9 @@
 #include "report/audit_section.h"
 #include "report/base64.h"
 #include "report/figures.h"
+#include "report/finding_tables.h"
 #include "report/latex.h"
+#include "report/metric_columns.h"
 #include "report/sentences.h"
 #include "report/tables.h"
 
@@ -43,7 +45,13 @@ auto from_results(const Sources& sources) {
 
 // By the name of their files, which the template uses too.
 const Parts<Table> tables = {
+    {"findings", from_results<findings_table>},
+    {"finding_baselines", from_results<finding_baselines_table>},
+    {"finding_calibration", from_results<finding_calibration_table>},
+    {"finding_thresholds", from_results<finding_thresholds_table>},
+    {"finding_weights", from_results<finding_weights_table>},
     {"models", from_results<models_table>},
+    {"baselines", from_results<baselines_table>},
     {"metrics", from_results<metrics_table>},
     {"auxiliary", from_results<auxiliary_table>},
     {"seeds", from_results<seeds_table>},
@@ -60,6 +68,7 @@ const Parts<Table> tables = {
 };
 
 const Parts<std::string> figures = {
+    {"findings", from_results<findings_figure>},
     {"models", from_results<models_figure>},
     {"confusion",
      [](const Sources& from) { return confusion_figure(from.results, from.results.analysis.headline); }},
@@ -77,30 +86,57 @@ json escaped(const std::vector<std::string>& texts) {
   return list;
 }
 
-json tile(const char* title, const Estimate& estimate, size_t metric, Style style) {
-  return {{"title", title},
-          {"value", format_number(estimate.mean[metric], style)},
-          {"interval", format_interval(estimate.intervals[metric], style)}};
+json tile(const Shown& shown, const Estimate& estimate, bool warns = false) {
+  return {{"title", shown.column.title},
+          {"value", format_number(estimate.mean[shown.metric], shown.column.style)},
+          {"interval", format_interval(estimate.intervals[shown.metric], shown.column.style)},
+          {"warns", warns}};
+}
+
+json tiles_of(const Results& results) {
+  const Shown lead = lead_metric(results);
+  const ShownMetrics others = results.has_findings()
+                                  ? ShownMetrics{shown::aupr}
+                                  : ShownMetrics{shown::macro_f1, shown::mcc, shown::auroc};
+  json tiles = json::array({tile(lead, results.headline_result().test)});
+  for (const Shown& one : others) tiles.push_back(tile(one, results.headline_result().test));
+  for (const Baseline& baseline : baselines_of(results)) {
+    const bool is_control = baseline.model == results.analysis.control;
+    const std::string title =
+        (is_control ? "Shortcut control" : "Clinical baseline") + (", " + in_sentence(lead));
+    tiles.push_back(tile({{title, lead.column.style}, lead.metric},
+                         results.analysis.models[baseline.model].test, is_control && has_shortcut(results)));
+  }
+  return tiles;
 }
 
 void add_result(const Results& results, json& data) {
-  const Estimate& test = results.headline_result().test;
   data["headline"] = escape_markup(results.headline().name);
-  data["tiles"] = {tile("Accuracy", test, at(Overall::accuracy), Style::percent),
-                   tile("Macro F1", test, at(Binary::f1, Average::macro), Style::percent),
-                   tile("MCC", test, at(Overall::mcc), Style::decimal),
-                   tile("Macro AU-ROC", test, at(Binary::auroc, Average::macro), Style::decimal)};
-  if (const auto control = results.analysis.control)
-    data["control_tile"] = tile("Shortcut control", results.analysis.models[*control].test,
-                                at(Overall::accuracy), Style::percent);
+  data["tiles"] = tiles_of(results);
   data["result"] = escape_markup(headline_sentence(results) + " " + comparison_sentence(results));
   data["intervals"] = interval_sentence(results);
   data["control"] = escape_markup(control_sentences(results));
+  data["clinical"] = escape_markup(clinical_sentences(results));
   data["shortcut"] = has_shortcut(results);
+  data["findings"] = results.has_findings();
+  data["nouns"] = results.nouns();
+  data["lead_metric"] = lead_metric(results).column.title;
   data["repeated_tests"] = results.analysis.repeated_tests;
   data["other_confusions"] = json::array();
   for (const size_t m : display_order(results))
-    if (m != results.analysis.headline) data["other_confusions"].push_back(confusion_figure(results, m));
+    if (m != results.analysis.headline && !results.has_findings())
+      data["other_confusions"].push_back(confusion_figure(results, m));
+}
+
+void add_panels(const Results& results, json& data) {
+  for (const auto& [name, kind] : {std::pair{"roc", Panel::roc},
+                                   {"precision_recall", Panel::precision_recall},
+                                   {"reliability", Panel::reliability}})
+    data["panels"][name] = finding_panels(results, kind);
+  const auto scored = std::ranges::count(results.analysis.findings, false, &FindingCount::too_few);
+  data["panels"]["which"] = scored > most_panels ? "The " + std::to_string(most_panels) +
+                                                       " commonest findings are drawn; the tables have all."
+                                                 : "";
 }
 
 void add_extras(const Sources& sources, json& data) {
@@ -137,6 +173,7 @@ void write_report(const fs::path& folder, const Results& results, const Extras& 
                {"version", CONSILIUM_VERSION},
                {"notes", escaped(notes)}};
   add_result(results, data);
+  add_panels(results, data);
   add_extras(sources, data);
   for (const auto& [name, make] : tables) {
     const Table table = make(sources);

@@ -9,6 +9,7 @@
 #include "base/writable.h"
 #include "ensemble/metrics_file.h"
 #include "ensemble/prediction_files.h"
+#include "report/finding_tables.h"
 #include "report/page.h"
 #include "report/sentences.h"
 #include "report/tables.h"
@@ -32,16 +33,29 @@ std::string wrapped(const std::string& paragraph) {
 
 std::string terminal_text(const Results& results, const std::vector<std::string>& notes) {
   std::string text;
-  for (const auto make :
-       {summary_table, auxiliary_table, seeds_table, operating_point_table, subgroups_table})
+  for (const auto make : {findings_summary_table, summary_table, auxiliary_table, seeds_table,
+                          operating_point_table, subgroups_table})
     if (const Table table = make(results); !table.rows.empty())
       text += wrapped(table.caption) + as_text(table) + "\n";
   text += wrapped(headline_sentence(results) + " " + comparison_sentence(results) + " " +
                   interval_sentence(results));
-  if (results.analysis.control) text += "\n" + wrapped(control_sentences(results));
+  for (const std::string& paragraph : {control_sentences(results), clinical_sentences(results)})
+    if (!paragraph.empty()) text += "\n" + wrapped(paragraph);
   if (!notes.empty()) text += "\n";
   for (const auto& note : notes) text += wrapped("Note: " + note);
   return text;
+}
+
+Fitted with_unit_calibrations(Fitted fitted) {
+  if (fitted.options.unit == image_unit) return fitted;
+  for (FittedModel& model : fitted.models) model.calibrations = model.unit_calibrations;
+  return fitted;
+}
+
+// A new set may have another name for the column of its studies.
+bool are_alike(const std::string& unit, const std::string& other) {
+  const auto is_column = [](const std::string& name) { return name != image_unit && name != patient_unit; };
+  return unit == other || (is_column(unit) && is_column(other));
 }
 
 std::string write_results(const Predictions& predictions, const Fitted& fitted, bool external,
@@ -60,10 +74,16 @@ std::string write_results(const Predictions& predictions, const Fitted& fitted, 
     if (!external) write_fitted(output.folder, fitted);
     write_predictions(output.folder, predictions);
   });
-  const Results results{predictions, fitted, analyse(predictions, fitted), external};
+  const std::optional<Units> units = fitted.options.unit == image_unit
+                                         ? std::nullopt
+                                         : std::optional(by_unit(predictions, fitted.options.unit));
+  const Predictions& scored = units ? units->predictions : predictions;
+  const Fitted suited = with_unit_calibrations(fitted);
+  const Results results{scored, suited, analyse(scored, suited), external};
   std::vector<std::string> notes = output.notes;
+  if (units) std::ranges::move(unit_notes(results, *units), std::back_inserter(notes));
   std::ranges::move(caveats(results), std::back_inserter(notes));
-  const std::string metrics = metrics_json(predictions, fitted, results.analysis, notes);
+  const std::string metrics = metrics_json(scored, suited, results.analysis, notes);
   written.get();
   if (!earlier.empty() && (output.report || earlier != metrics)) remove_report(output.folder);
   write_file(metrics_path, metrics);
@@ -85,18 +105,29 @@ std::string publish_as_fitted(const Predictions& predictions, const Fitted& fitt
   kept.link = fitted.link;
   kept.options.positive = fitted.options.positive;
   kept.options.specificity = fitted.options.specificity;
-  check(kept.options, predictions.classes, predictions.columns);
+  check(kept.options, predictions.classes, predictions.columns, kept.link);
+  const bool unit_was_fitted = options.unit != image_unit && are_alike(options.unit, fitted.options.unit);
   for (const Model& model : predictions.models) {
     if (model.role == Role::auxiliary && model.target < 0)
       throw InputError("'" + model.name + "' tells one class from the rest, and cannot be evaluated alone");
     FittedModel& one = kept.models.emplace_back(fitted.model(model.name));
     one.calibrations = {calibration_of(one, fold)};
+    const Calibration none{.findings = std::vector<FindingCalibration>(one.calibrations[0].findings.size())};
+    one.unit_calibrations = {unit_was_fitted ? calibration_of({.calibrations = one.unit_calibrations}, fold)
+                                             : none};
   }
   if (!predictions.find(options.headline) && !predictions.models.empty())
     kept.options.headline = predictions.models.front().name;
   if (fold && !fitted.best_members.empty() && predictions.find(fitted.best_members.at(*fold)))
     kept.best_members = {fitted.best_members[*fold]};
-  return write_results(predictions, kept, true, output);
+  Output noted = output;
+  if (options.unit != image_unit && options.unit != fitted.options.unit)
+    noted.notes.push_back("Thresholds and calibration were fitted for the unit '" + fitted.options.unit +
+                          "'" +
+                          (unit_was_fitted ? ", and are used for '" + options.unit + "'."
+                                           : ", so none are used here. For this unit, run the study again "
+                                             "with report.unit, which trains nothing."));
+  return write_results(predictions, kept, true, noted);
 }
 
 std::vector<fs::path> result_files(const fs::path& folder) {

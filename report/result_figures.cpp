@@ -3,7 +3,8 @@
 #include <numeric>
 
 #include "report/figures.h"
-#include "report/svg.h"
+#include "report/metric_columns.h"
+#include "report/row_plot.h"
 #include "report/tables.h"
 
 namespace consilium::report {
@@ -11,27 +12,6 @@ namespace {
 
 using namespace ensemble;
 using namespace statistics;
-
-constexpr double row_height = 20, wide = 760;
-
-// A plot with one named row for each entry, from the top.
-Plot row_plot(Svg& svg, const std::vector<std::string>& names, const Axis& axis) {
-  double left = 0;
-  for (const auto& name : names) left = std::max(left, text_width(shortened(name, 36)) + 20);
-  const Plot plot{{left, 8, wide - left - 70, row_height * names.size()}, axis, {names.size() - 0.5, -0.5}};
-  plot.draw_x_axis(svg);
-  for (size_t row = 0; row < names.size(); ++row)
-    svg.text({left - 10, plot.place({0, 1.0 * row}).y}, shortened(names[row], 36), {"end"});
-  return plot;
-}
-
-void draw_row_value(Svg& svg, const Plot& plot, double row, const std::string& value) {
-  svg.text({wide - 8, plot.place({0, row}).y}, value, {"end", muted});
-}
-
-std::string finish_rows(const Svg& svg, const Plot& plot, std::string_view title) {
-  return svg.finish(wide, plot.box.height + 52, title);
-}
 
 // A square from 0 to 1, with a legend below it.
 class UnitPlot {
@@ -58,24 +38,6 @@ class UnitPlot {
  private:
   double bottom_ = 326;
 };
-
-// The mean of the classes' true positive rates at each false positive rate.
-Curve macro_roc(std::vector<Curve> curves) {
-  std::erase_if(curves, [](const Curve& curve) { return curve.empty(); });
-  constexpr int steps = 500;
-  Curve mean;
-  for (int step = 0; step <= steps && !curves.empty(); ++step) {
-    Point& point = mean.emplace_back(Point{1.0 * step / steps, 0});
-    for (const Curve& curve : curves) {
-      const auto after = std::ranges::upper_bound(curve, point.x, {}, &Point::x), before = after - 1;
-      const double rate = after == curve.end() ? 1
-                                               : std::lerp(before->y, after->y,
-                                                           (point.x - before->x) / (after->x - before->x));
-      point.y += rate / curves.size();
-    }
-  }
-  return mean;
-}
 
 // Draws each class's curve and the micro average, and returns the former.
 std::vector<Curve> draw_classes(UnitPlot& figure, const Results& results,
@@ -117,38 +79,37 @@ void draw_numbered_cell(Svg& svg, const Box& cell, double images, double share) 
 }  // namespace
 
 std::string models_figure(const Results& results) {
-  constexpr size_t accuracy = at(Overall::accuracy);
+  const Shown& lead = lead_metric(results);
+  const size_t metric = lead.metric;
   const auto test = [&](size_t m) -> const Estimate& { return results.analysis.models[m].test; };
+  if (std::isnan(test(results.analysis.headline).mean[metric])) return {};
   std::vector<size_t> order = display_order(results);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t m) { return test(m).mean[accuracy]; });
+  std::ranges::stable_sort(order, std::greater(), [&](size_t m) { return test(m).mean[metric]; });
   std::vector<std::string> names;
   double low = 1, high = 0;
   for (const size_t m : order) {
     names.push_back(results.predictions.models[m].name);
-    low = std::min({low, test(m).mean[accuracy], test(m).intervals[accuracy].low});
-    high = std::max({high, test(m).mean[accuracy], test(m).intervals[accuracy].high});
+    low = std::min({low, test(m).mean[metric], test(m).intervals[metric].low});
+    high = std::max({high, test(m).mean[metric], test(m).intervals[metric].high});
   }
   Svg svg;
-  const Plot plot =
-      row_plot(svg, names, {std::max(low - 0.01, 0.0), std::min(high + 0.01, 1.0), "Test accuracy", true});
+  const Plot plot = row_plot(svg, names,
+                             {std::max(low - 0.01, 0.0), std::min(high + 0.01, 1.0),
+                              "Test " + in_sentence(lead), lead.column.style == Style::percent});
   for (size_t row = 0; row < order.size(); ++row) {
     const size_t m = order[row];
-    const Role role = results.predictions.models[m].role;
-    const std::string_view paint = role == Role::control    ? warning
-                                   : role == Role::ensemble ? colour(0)
-                                                            : muted;
-    const double down = row, value = test(m).mean[accuracy];
+    const double down = row, value = test(m).mean[metric];
     if (m == results.analysis.headline)
       svg.box({0, plot.place({0, down - 0.5}).y, wide, row_height}, colour(0), 0.09);
-    plot.draw(svg, {{test(m).intervals[accuracy].low, down}, {test(m).intervals[accuracy].high, down}},
-              {paint, 2});
-    svg.dot(plot.place({value, down}), 4, paint);
-    draw_row_value(svg, plot, down, format_number(value, Style::percent));
+    draw_estimate(svg, plot, down, value, test(m).intervals[metric],
+                  colour_of(results.predictions.models[m].role));
+    draw_row_value(svg, plot, down, format_number(value, lead.column.style));
   }
-  return finish_rows(svg, plot, "Accuracy of each model");
+  return finish_rows(svg, plot, lead.column.title + " of each model");
 }
 
 std::string confusion_figure(const Results& results, size_t model) {
+  if (results.has_findings()) return {};
   const auto& classes = results.predictions.classes;
   const auto& confusion = results.analysis.models[model].confusion;
   // A large matrix is mostly zeros, and only its other cells are drawn.
@@ -184,20 +145,23 @@ std::string confusion_figure(const Results& results, size_t model) {
 }
 
 std::string roc_figure(const Results& results) {
+  if (results.has_findings()) return panels_figure(results, Panel::roc);
   UnitPlot figure("1 − specificity", "Sensitivity", true);
   const std::vector<Curve> curves = draw_classes(figure, results, roc_curve, Binary::auroc);
-  figure.add(macro_roc(curves), "macro average",
+  figure.add(mean_curve(curves, 500), "macro average",
              results.headline_result().test.mean[at(Binary::auroc, Average::macro)], {muted, 1.2});
   return figure.finish("ROC curves");
 }
 
 std::string precision_recall_figure(const Results& results) {
+  if (results.has_findings()) return panels_figure(results, Panel::precision_recall);
   UnitPlot figure("Recall", "Precision", false);
   draw_classes(figure, results, precision_recall_curve, Binary::aupr);
   return figure.finish("Precision-recall curves");
 }
 
 std::string reliability_figure(const Results& results) {
+  if (results.has_findings()) return panels_figure(results, Panel::reliability);
   UnitPlot figure("Probability of the prediction", "Share that is right", true);
   const ModelResult& result = results.headline_result();
   ScoredRows rows = pooled_test_rows(results.predictions, results.headline());
@@ -205,24 +169,23 @@ std::string reliability_figure(const Results& results) {
   const auto& calibrations = results.fitted.model(results.headline().name).calibrations;
   auto into = rows.probabilities.begin();
   for (size_t k = 0; k < calibrations.size(); ++k)
-    into = std::ranges::copy(with_temperature(results.headline().folds[k].test, results.fitted.link,
-                                              rows.classes, calibrations[k].temperature),
-                             into)
-               .out;
+    into =
+        std::ranges::copy(calibrated(results.headline().folds[k].test, rows.classes, calibrations[k]), into)
+            .out;
   draw_reliability(figure, rows, "after temperature scaling", result.calibrated[at(Overall::ece)], colour(1));
   return figure.finish("Reliability curves");
 }
 
 std::string weights_figure(const Results& results) {
   const FittedModel& ensemble = results.fitted.model(results.headline().name);
-  if (ensemble.members.size() < 2 || ensemble.combiners.front().rule != Rule::weighted) return {};
+  if (ensemble.members.size() < 2 || std::isnan(ensemble.combiners.front().mean_weight(0))) return {};
   std::vector<std::pair<double, size_t>> means;
   double highest = 0;
   for (size_t m = 0; m < ensemble.members.size(); ++m) {
     double sum = 0;
     for (const Combiner& combiner : ensemble.combiners) {
-      sum += combiner.weights[m];
-      highest = std::max(highest, combiner.weights[m]);
+      sum += combiner.mean_weight(m);
+      highest = std::max(highest, combiner.mean_weight(m));
     }
     if (sum > 0) means.emplace_back(sum / ensemble.combiners.size(), m);
   }
@@ -237,7 +200,7 @@ std::string weights_figure(const Results& results) {
     const Point end = plot.place({mean, 1.0 * row});
     svg.box({plot.box.x, end.y - 7, end.x - plot.box.x, 14}, colour(0), 0.45);
     for (const Combiner& combiner : ensemble.combiners)
-      svg.dot(plot.place({combiner.weights[m], 1.0 * row}), 2.5, ink, 0.6);
+      svg.dot(plot.place({combiner.mean_weight(m), 1.0 * row}), 2.5, ink, 0.6);
     draw_row_value(svg, plot, row, format_number(mean, Style::decimal));
   }
   return finish_rows(svg, plot, "Ensemble weights");

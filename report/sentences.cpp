@@ -6,7 +6,9 @@
 #include <set>
 
 #include "ensemble/methods.h"
-#include "report/table.h"
+#include "report/finding_sentences.h"
+#include "report/metric_columns.h"
+#include "report/phrases.h"
 
 namespace consilium::report {
 namespace {
@@ -16,25 +18,8 @@ using namespace statistics;
 
 constexpr size_t accuracy = at(Overall::accuracy);
 
-std::string counted(size_t count, std::string_view noun) {
-  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string listed(const std::vector<std::string>& items) {
-  std::string text;
-  for (size_t i = 0; i < items.size(); ++i)
-    text += (i == 0 ? "" : i + 1 == items.size() ? " and " : ", ") + items[i];
-  return text;
-}
-
-std::string with_interval(double value, const Interval& interval, Style style) {
-  const std::string range = format_interval(interval, style);
-  return format_number(value, style) + (style == Style::points ? " points" : "") +
-         (range.empty() ? "" : " (95% interval " + range + ")");
-}
-
 std::string accuracy_text(const Estimate& estimate) {
-  return with_interval(estimate.mean[accuracy], estimate.intervals[accuracy], Style::percent);
+  return with_interval(estimate, accuracy, Style::percent);
 }
 
 // Test images of each class.
@@ -50,6 +35,7 @@ std::vector<double> class_sizes(const Results& results) {
 void note_absent_classes(const Predictions& predictions, std::vector<int> Fold::* split,
                          std::string_view split_name, std::string_view effect,
                          std::vector<std::string>& notes) {
+  if (predictions.has_findings()) return;
   std::set<std::string> absent;
   for (const Fold& fold : predictions.folds) {
     const std::vector<int> labels = predictions.targets_of(fold.*split).class_indices();
@@ -74,12 +60,6 @@ size_t patients_on_both_sides(const Predictions& predictions) {
   return both.size();
 }
 
-std::string test_set_phrase(const Results& results) {
-  const Analysis& analysis = results.analysis;
-  return counted(analysis.images, results.external ? "external image" : "test image") +
-         (analysis.patients < analysis.images ? " in " + counted(analysis.patients, "patient group") : "");
-}
-
 std::string data_sentence(const Results& results) {
   std::vector<std::string> parts;
   const std::vector<double> sizes = class_sizes(results);
@@ -92,7 +72,46 @@ std::string data_sentence(const Results& results) {
       : results.analysis.repeated_tests
           ? std::format(", and are means over the models of {} folds, which share test images", folds)
           : std::format(", and are means over {} folds, with each image tested once", folds);
-  return std::format("Metrics were computed on {} ({}){}.", test_set_phrase(results), listed(parts), over);
+  return std::format("Metrics were computed on {}{}{}.", test_set_phrase(results),
+                     parts.empty() ? "" : " (" + listed(parts) + ")", over);
+}
+
+std::string unit_sentence(const Results& results) {
+  return std::format("Each {} was scored by the mean of its images' probabilities{}.",
+                     results.noun() == patient_unit ? "patient"
+                                                    : "unit, a patient's images with one value of '" +
+                                                          results.fitted.options.unit + "',",
+                     results.has_findings() ? ", and had a finding if any of them had it"
+                                            : ", and apart for each class that they had");
+}
+
+// Empty if the headline is that model.
+std::string against_baseline(const Results& results, size_t model) {
+  const auto& baselines = results.analysis.baselines;
+  const auto found = std::ranges::find(baselines, results.predictions.models[model].name, &Comparison::model);
+  if (found == baselines.end() || std::isnan(found->in(shown::auroc.metric).value)) return {};
+  return std::format(" The macro AU-ROC of {} differs from the baseline's by {}.{}", results.headline().name,
+                     difference_phrase(found->in(shown::auroc.metric), Style::signed_decimal),
+                     findings_against(results, *found));
+}
+
+bool is_above(const Estimate& estimate, size_t metric, double guessing) {
+  return estimate.mean[metric] > guessing + 0.05 && !(estimate.intervals[metric].low <= guessing);
+}
+
+std::string finding_control_sentences(const Results& results) {
+  const Estimate& control = results.analysis.models[*results.analysis.control].test;
+  if (std::isnan(control.mean[shown::auroc.metric])) return {};
+  const char* verdict = has_shortcut(results)
+                            ? "So these findings can in part be told without the lungs, by such things as "
+                              "view, device, age or markings, and the other models may use the same clues."
+                            : "On average that is not clearly better than guessing, which does not rule out "
+                              "shortcuts for one finding or within the lungs' area.";
+  return std::format(
+             "Shortcut control: a simple model that sees the images with their centre blacked out has a "
+             "macro AU-ROC of {}. {}",
+             with_interval(control, shown::auroc.metric, Style::decimal), verdict) +
+         against_baseline(results, *results.analysis.control);
 }
 
 }  // namespace
@@ -107,23 +126,25 @@ std::string reference_phrase(const Results& results) {
 
 std::string headline_sentence(const Results& results) {
   const size_t folds = results.predictions.folds.size();
-  return std::format("{}: accuracy {} on {}{}.", results.headline().name,
-                     accuracy_text(results.headline_result().test), test_set_phrase(results),
-                     folds > 1 ? std::format(", as the mean of {} folds", folds) : "");
+  const std::string score = results.has_findings()
+                                ? areas_phrase(results)
+                                : "accuracy " + accuracy_text(results.headline_result().test);
+  const std::string guess = finding_guess_sentence(results);
+  return std::format("{}: {} on {}{}.{}", results.headline().name, score, test_set_phrase(results),
+                     folds > 1 ? std::format(", as the mean of {} folds", folds) : "",
+                     guess.empty() ? "" : " " + guess);
 }
 
 std::string comparison_sentence(const Results& results) {
   const auto& comparisons = results.analysis.comparisons;
   const auto found = std::ranges::find(comparisons, results.headline().name, &Comparison::model);
   if (found == comparisons.end() || results.predictions.names_with(Role::member).size() < 2) return {};
-  const Difference& gain = found->differences.front();
-  const std::string sentence =
-      std::format("Against {}, its accuracy differs by {}", reference_phrase(results),
-                  with_interval(gain.value, gain.interval, Style::points));
-  if (std::isnan(gain.p_holm)) return sentence + ".";
-  return std::format("{}, which {} (adjusted p {}).", sentence,
-                     gain.p_holm < 0.05 ? "is unlikely to be chance" : "could be chance",
-                     gain.p_holm < 0.001 ? "< 0.001" : std::format("= {:.3f}", gain.p_holm));
+  const Shown& lead = lead_metric(results);
+  const Difference& gain = found->in(lead.metric);
+  if (std::isnan(gain.value)) return {};
+  return std::format(
+      "Against {}, its {} differs by {}.", reference_phrase(results), in_sentence(lead),
+      difference_phrase(gain, lead.column.style == Style::percent ? Style::points : Style::signed_decimal));
 }
 
 std::string interval_sentence(const Results& results) {
@@ -137,14 +158,15 @@ std::string interval_sentence(const Results& results) {
 bool has_shortcut(const Results& results) {
   if (!results.analysis.control) return false;
   const Estimate& control = results.analysis.models[*results.analysis.control].test;
-  const size_t balanced = at(Overall::balanced_accuracy);
+  if (results.has_findings()) return is_above(control, shown::auroc.metric, 0.5);
   const double guessing =
       1.0 / std::ranges::count_if(class_sizes(results), [](double size) { return size > 0; });
-  return control.mean[balanced] > guessing + 0.05 && !(control.intervals[balanced].low <= guessing);
+  return is_above(control, at(Overall::balanced_accuracy), guessing);
 }
 
 std::string control_sentences(const Results& results) {
   if (!results.analysis.control) return {};
+  if (results.has_findings()) return finding_control_sentences(results);
   constexpr auto shortcut =
       "So these classes can be told apart without the lungs, by such things as hospital, device, age or "
       "markings, and the other models may use the same clues. "
@@ -155,8 +177,40 @@ std::string control_sentences(const Results& results) {
       "Shortcut control: a simple model that sees the images with their centre blacked out scores {}, "
       "where always naming the commonest class scores {}. {}",
       accuracy_text(results.analysis.models[*results.analysis.control].test),
-      format_number(std::ranges::max(class_sizes(results)) / results.analysis.images, Style::percent),
+      format_number(std::ranges::max(class_sizes(results)) / results.analysis.units, Style::percent),
       has_shortcut(results) ? shortcut : none);
+}
+
+std::string clinical_sentences(const Results& results) {
+  if (!results.analysis.clinical) return {};
+  const size_t model = *results.analysis.clinical;
+  const Estimate& test = results.analysis.models[model].test;
+  if (std::isnan(test.mean[shown::auroc.metric])) return {};
+  return std::format("Clinical baseline: {}, which sees no image, has {}a macro AU-ROC of {}.{}",
+                     results.predictions.models[model].name,
+                     results.has_findings() ? "" : "an accuracy of " + accuracy_text(test) + " and ",
+                     with_interval(test, shown::auroc.metric, Style::decimal),
+                     against_baseline(results, model));
+}
+
+std::vector<std::string> unit_notes(const Results& results, const Units& units) {
+  const std::string& unit = results.fitted.options.unit;
+  std::vector<std::string> notes;
+  if (results.analysis.units == results.analysis.images && units.disagreeing == 0)
+    notes.push_back(std::format("No two test images share a '{}', so these are results by image.", unit));
+  if (units.disagreeing > 0)
+    notes.push_back(std::format(
+        "The images of {} disagree in their labels. {}", counted(units.disagreeing, "test " + results.noun()),
+        results.has_findings()
+            ? "A finding counts if any image has it, though the score is the mean over all of them."
+            : "Each class of their images is scored apart."));
+  if (units.shared_values > 0)
+    notes.push_back(
+        std::format("Several patients share {} of '{}', and each patient's images are a unit apart. If one "
+                    "value means one person, "
+                    "the splits can leak: give that column as the patient.",
+                    counted(units.shared_values, "value"), unit));
+  return notes;
 }
 
 std::vector<std::string> caveats(const Results& results) {
@@ -176,6 +230,7 @@ std::vector<std::string> caveats(const Results& results) {
   if (const size_t both = patients_on_both_sides(predictions); both > 0)
     notes.push_back(std::format("The splits leak: {} had both validation and test images in one fold.",
                                 counted(both, "patient")));
+  std::ranges::move(finding_notes(results), std::back_inserter(notes));
   note_absent_classes(predictions, &Fold::test, "test", "undefined metrics are null and left out of means",
                       notes);
   note_absent_classes(predictions, &Fold::validation, "validation",
@@ -209,17 +264,20 @@ std::vector<std::string> methods_sentences(const Results& results) {
     sentences.emplace_back(
         "Weights, temperatures and thresholds were kept as fitted on the development data.");
   } else if (results.predictions.has_validation()) {
-    sentences.emplace_back(
-        "Ensemble weights and a calibration temperature were chosen within each fold, on its "
-        "validation images alone.");
-  }
-  if (results.headline_result().operating_point)
     sentences.push_back(
-        std::format("The threshold for {} was set to reach {:g}% specificity on validation images.",
-                    options.positive, 100 * options.specificity));
+        std::format("Ensemble weights and {} were chosen within each fold, on its validation images alone.",
+                    results.has_findings() ? "calibration" : "a calibration temperature"));
+  }
+  if (!results.by_image()) sentences.push_back(unit_sentence(results));
+  if (results.has_findings())
+    std::ranges::move(finding_methods(results), std::back_inserter(sentences));
+  else if (results.headline_result().operating_point)
+    sentences.push_back(
+        std::format("The threshold for {} was set to reach {:g}% specificity on validation {}.",
+                    options.positive, 100 * options.specificity, results.nouns()));
   sentences.push_back(data_sentence(results));
-  sentences.push_back(
-      std::format("Calibration error uses {} equally wide bins of the top probability.", calibration_bins));
+  sentences.push_back(std::format("Calibration error uses {} equally wide bins of {} probability.",
+                                  calibration_bins, results.has_findings() ? "each finding's" : "the top"));
   if (options.resamples > 0)
     sentences.push_back(
         std::format("95% percentile intervals come from {} bootstrap resamples of patients, shared by "

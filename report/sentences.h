@@ -18,6 +18,16 @@ std::string interval_sentence(const Results& results);
 bool has_shortcut(const Results& results);
 std::string control_sentences(const Results& results);
 
+/// What the clinical baseline scores, and whether the headline does better.
+std::string clinical_sentences(const Results& results);
+
+/// With fewer positive or negative patients, a finding's intervals are too narrow.
+inline constexpr int few_patients = 30;
+/// How the findings' thresholds were chosen.
+std::string threshold_sentence(const Results& results);
+
+/// What became of units whose images do not agree.
+std::vector<std::string> unit_notes(const Results& results, const statistics::Units& units);
 /// What a reader must know before trusting the figures.
 std::vector<std::string> caveats(const Results& results);
 /// For a paper: counts, ensembles and statistics.

@@ -76,6 +76,11 @@ void Svg::text(Point place, std::string_view words, const Font& font) {
                   font.bold ? R"( font-weight="bold")" : "", turned, escape_markup(words));
 }
 
+void Svg::insert(Point corner, std::string_view drawing) {
+  body_ +=
+      std::format(R"svg(<g transform="translate({:.0f} {:.0f})">{}</g>)svg", corner.x, corner.y, drawing);
+}
+
 void Svg::key(Point place, std::string_view words, const Pen& pen) {
   line({place, {place.x + 18, place.y}}, pen);
   text({place.x + 24, place.y}, words);

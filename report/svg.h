@@ -14,6 +14,11 @@ inline constexpr std::string_view ink = "#1c2733", muted = "#66727f", rule = "#e
 /// Colours that stay apart for readers who are colour-blind. The first is the accent.
 std::string_view colour(size_t index);
 
+inline std::string_view colour_of(statistics::Role role) {
+  using enum statistics::Role;
+  return role == control ? warning : role == clinical ? colour(2) : role == ensemble ? colour(0) : muted;
+}
+
 struct Box {
   double x = 0, y = 0, width = 0, height = 0;
 };
@@ -41,6 +46,8 @@ class Svg {
   void dot(Point centre, double radius, std::string_view fill, double opacity = 1);
   /// `place` is at the text's middle height.
   void text(Point place, std::string_view words, const Font& font = {});
+  /// Another finished drawing.
+  void insert(Point corner, std::string_view drawing);
   /// A line of a legend.
   void key(Point place, std::string_view words, const Pen& pen);
 

@@ -25,7 +25,7 @@ std::string inline_text(const Cell& cell, Style style) {
 
 std::string html_cell(const Cell& cell, Style style) {
   if (style == Style::text) return "<td>" + escape_markup(cell.text) + "</td>";
-  std::string html = std::format(R"(<td class="number" data-value="{}">{})", cell.value,
+  std::string html = std::format(R"(<td class="number" data-value="{:.7g}">{})", cell.value,
                                  escape_markup(format_number(cell.value, style)));
   if (!std::isnan(cell.deviation))
     html += R"(<span class="sd"> ± )" + without_unit(cell.deviation, style) + "</span>";
@@ -87,8 +87,8 @@ std::string as_text(const Table& table) {
 
 std::string as_html(const Table& table, std::string_view name) {
   std::string html =
-      std::format(R"(<p class="caption">{}</p><div class="scroll"><table id="table-{}"><thead><tr>)",
-                  escape_markup(table.caption), name);
+      std::format(R"(<p class="caption">{}</p><div class="scroll{}"><table id="table-{}"><thead><tr>)",
+                  escape_markup(table.caption), table.rows.size() > 30 ? " long" : "", name);
   for (const Column& column : table.columns)
     html += std::format(R"(<th scope="col"{}>{}</th>)",
                         column.style == Style::text ? "" : R"( class="number")", escape_markup(column.title));

@@ -4,6 +4,7 @@
 #include <format>
 #include <numeric>
 
+#include "report/metric_columns.h"
 #include "report/sentences.h"
 
 namespace consilium::report {
@@ -11,27 +12,19 @@ namespace {
 
 using namespace ensemble;
 using namespace statistics;
+using namespace shown;
 
-struct Shown {
-  Column column;
-  size_t metric;
-};
-using ShownMetrics = std::vector<Shown>;
-
-const Shown accuracy{{"Accuracy", Style::percent}, at(Overall::accuracy)};
-const Shown balanced{{"Balanced accuracy", Style::percent}, at(Overall::balanced_accuracy)};
-const Shown macro_f1{{"Macro F1", Style::percent}, at(Binary::f1, Average::macro)};
-const Shown mcc{{"MCC", Style::decimal}, at(Overall::mcc)};
-const Shown auroc{{"Macro AU-ROC", Style::decimal}, at(Binary::auroc, Average::macro)};
-const Shown aupr{{"Macro AU-PR", Style::decimal}, at(Binary::aupr, Average::macro)};
-const ShownMetrics main_metrics = {accuracy, balanced, macro_f1, mcc, auroc};
-const ShownMetrics losses = {{{"Log loss", Style::decimal}, at(Overall::log_loss)},
-                             {{"Brier", Style::decimal}, at(Overall::brier)},
-                             {{"ECE", Style::decimal}, at(Overall::ece)}};
 const ShownMetrics decision = {{{"Sensitivity", Style::percent}, at(Binary::recall, 1)},
                                {{"Specificity", Style::percent}, at(Binary::specificity, 1)},
                                {{"PPV", Style::percent}, at(Binary::precision, 1)},
                                {{"NPV", Style::percent}, at(Binary::precision, 0)}};
+
+// `first` is the position of the log loss.
+ShownMetrics losses(size_t first) {
+  return {{{"Log loss", Style::decimal}, first},
+          {{"Brier", Style::decimal}, first + 1},
+          {{"ECE", Style::decimal}, first + 2}};
+}
 
 template <class Scope>
 ShownMetrics class_metrics(Scope scope) {
@@ -44,31 +37,50 @@ ShownMetrics class_metrics(Scope scope) {
           {{"AU-PR", Style::decimal}, at(Binary::aupr, scope)}};
 }
 
-Table make_table(std::string caption, std::vector<Column> columns, const ShownMetrics& shown = {}) {
-  for (const Shown& one : shown) columns.push_back(one.column);
-  return {std::move(caption), std::move(columns)};
+ShownMetrics main_metrics(const Results& results) {
+  if (results.has_findings()) return {auroc, aupr, macro_f1};
+  return {accuracy, balanced, macro_f1, mcc, auroc};
 }
 
-Cell cell_of(const Estimate& estimate, size_t metric) {
-  return {estimate.mean[metric], estimate.intervals[metric], estimate.deviation[metric]};
+Column count_column(const Results& results) {
+  std::string title = results.nouns();
+  title.front() = static_cast<char>(std::toupper(title.front()));
+  return {title, Style::count};
 }
 
-std::vector<Cell>& add_row(Table& table, std::vector<Cell> cells, const Estimate& estimate,
-                           const ShownMetrics& shown) {
-  for (const Shown& one : shown) cells.push_back(cell_of(estimate, one.metric));
-  return table.rows.emplace_back(std::move(cells));
+Table differences_table(const Results& results, const std::vector<Comparison>& comparisons,
+                        const std::string& lead, const char* first) {
+  Table table{std::format("{}, on the same resamples; {} Each p is two-sided and adjusted by Holm's method "
+                          "for the rows of its column. "
+                          "The intervals are not adjusted.",
+                          lead,
+                          results.has_findings()
+                              ? "all are macro averages, and F1 is in points."
+                              : "accuracy and F1 are in points, and F1 and AU-ROC are macro averages."),
+              {{first}}};
+  const Shown f1{{"F1", Style::percent}, macro_f1.metric}, roc{{"AU-ROC", Style::decimal}, auroc.metric};
+  const ShownMetrics shown = results.has_findings()
+                                 ? ShownMetrics{roc, {{"AU-PR", Style::decimal}, aupr.metric}, f1}
+                                 : ShownMetrics{accuracy, f1, mcc, roc};
+  for (const Shown& one : shown) {
+    table.columns.push_back(
+        {one.column.title, one.column.style == Style::percent ? Style::points : Style::signed_decimal});
+    table.columns.push_back({"p (" + one.column.title + ")", Style::p_value});
+  }
+  for (const Comparison& comparison : comparisons) {
+    auto& row = table.rows.emplace_back(1, comparison.model);
+    for (const Shown& one : shown) {
+      const Difference& difference = comparison.in(one.metric);
+      row.insert(row.end(), {Cell(difference.value, difference.interval), Cell(difference.p_holm)});
+    }
+  }
+  return table;
 }
 
 std::string kind_of(const Results& results, const Model& model) {
   if (model.role != Role::ensemble) return role_name(model.role);
   const FittedModel& fitted = results.fitted.model(model.name);
   return is_alias(fitted) ? "same as " + fitted.members.front() : fitted.method;
-}
-
-std::string how_to_read(const Results& results) {
-  std::string text =
-      results.predictions.folds.size() > 1 ? "Test images; mean ± SD over the folds" : "Test images";
-  return text + (results.fitted.options.resamples > 0 ? ", with 95% intervals." : ".");
 }
 
 }  // namespace
@@ -82,19 +94,22 @@ std::vector<size_t> display_order(const Results& results) {
 }
 
 Table summary_table(const Results& results) {
-  const ShownMetrics others = {macro_f1, mcc, auroc};
-  Table table = make_table(how_to_read(results), {{"Model"}, {"Kind"}, accuracy.column}, others);
+  const Shown& lead = lead_metric(results);
+  const ShownMetrics others =
+      results.has_findings() ? ShownMetrics{aupr, macro_f1} : ShownMetrics{macro_f1, mcc, auroc};
+  Table table = make_table(how_to_read(results), {{"Model"}, {"Kind"}, lead.column}, others);
   for (const size_t m : display_order(results)) {
     const Model& model = results.predictions.models[m];
     const Estimate& test = results.analysis.models[m].test;
-    auto& row = add_row(table, {model.name, kind_of(results, model)}, test, {accuracy});
+    auto& row = add_row(table, {model.name, kind_of(results, model)}, test, {lead});
     for (const Shown& one : others) row.emplace_back(test.mean[one.metric]);
   }
   return table;
 }
 
 Table models_table(const Results& results) {
-  const ShownMetrics shown = {accuracy, balanced, macro_f1, mcc, auroc, aupr};
+  ShownMetrics shown = main_metrics(results);
+  if (!results.has_findings()) shown.push_back(aupr);
   Table table = make_table(how_to_read(results), {{"Model"}, {"Kind"}}, shown);
   table.stressed_row = 0;
   for (const size_t m : display_order(results)) {
@@ -110,7 +125,8 @@ Table metrics_table(const Results& results) {
   for (const size_t m : display_order(results)) {
     const std::string& name = results.predictions.models[m].name;
     const Estimate& test = results.analysis.models[m].test;
-    for (size_t metric = 0; metric < metric_count(0); ++metric)
+    for (size_t metric = results.has_findings() ? overall_names.size() : 0; metric < metric_count(0);
+         ++metric)
       table.rows.push_back({name, "", metric_name(metric), cell_of(test, metric)});
     for (int k = 0; k < classes.size(); ++k)
       for (size_t b = 0; b < binary_names.size(); ++b)
@@ -134,43 +150,28 @@ Table auxiliary_table(const Results& results) {
 
 Table seeds_table(const Results& results) {
   Table table = make_table("Mean ± SD over seeds, of each seed's mean over the same folds.",
-                           {{"Member"}, {"Seeds", Style::count}}, main_metrics);
+                           {{"Member"}, {"Seeds", Style::count}}, main_metrics(results));
   for (const SeedSpread& spread : results.analysis.seeds) {
     auto& row = table.rows.emplace_back(std::vector<Cell>{spread.name, Cell(spread.models.size())});
-    for (const Shown& one : main_metrics)
+    for (const Shown& one : main_metrics(results))
       row.emplace_back(spread.mean[one.metric], Interval{}, spread.deviation[one.metric]);
   }
   return table;
 }
 
 Table comparisons_table(const Results& results) {
-  Table table{"", {{"Model"}}};
-  if (results.analysis.comparisons.empty()) return table;
-  table.caption = std::format(
-      "Differences from {}, on the same resamples; accuracy and F1 are in points, "
-      "and F1 and AU-ROC are macro averages. "
-      "Each p is two-sided and adjusted by Holm's method for the rows of its column. "
-      "The intervals are not adjusted.",
-      reference_phrase(results));
-  const ShownMetrics shown = {
-      accuracy, {{"F1", Style::percent}, macro_f1.metric}, mcc, {{"AU-ROC", Style::decimal}, auroc.metric}};
-  for (const Shown& one : shown) {
-    table.columns.push_back(
-        {one.column.title, one.column.style == Style::percent ? Style::points : Style::signed_decimal});
-    table.columns.push_back({"p (" + one.column.title + ")", Style::p_value});
-  }
-  for (const Comparison& comparison : results.analysis.comparisons) {
-    auto& row = table.rows.emplace_back(1, comparison.model);
-    for (const Shown& one : shown) {
-      const Difference& difference =
-          *std::ranges::find(comparison.differences, one.metric, &Difference::metric);
-      row.insert(row.end(), {Cell(difference.value, difference.interval), Cell(difference.p_holm)});
-    }
-  }
-  return table;
+  if (results.analysis.comparisons.empty()) return {};
+  return differences_table(results, results.analysis.comparisons,
+                           "Differences from " + reference_phrase(results), "Model");
+}
+
+Table baselines_table(const Results& results) {
+  return differences_table(results, results.analysis.baselines,
+                           results.headline().name + " less each baseline", "Baseline");
 }
 
 Table t_test_table(const Results& results) {
+  if (results.has_findings()) return {};
   Table table{
       "A one-sided, pooled two-sample t-test on each image's probability of its true class, as some papers "
       "report it. It ignores pairing and patients, and rewards confidence as well as accuracy.",
@@ -180,26 +181,36 @@ Table t_test_table(const Results& results) {
        {"t", Style::decimal},
        {"p", Style::p_value},
        {"Adjusted p", Style::p_value}}};
-  for (const auto& [model, differences, test] : results.analysis.comparisons)
+  for (const auto& [model, differences, test, findings] : results.analysis.comparisons)
     table.rows.push_back({model, test.mean, test.reference_mean, test.t, test.p, test.p_holm});
   return table;
 }
 
 Table calibration_table(const Results& results) {
+  const bool findings = results.has_findings();
   Table table{
-      "Test images, before and after scaling by a temperature fitted on each fold's validation images. A "
-      "temperature above 1 softens an overconfident model.",
-      {{"Model"}, {"Temperature", Style::decimal}}};
+      findings
+          ? std::format("Test {0}, before and after each finding is calibrated on its fold's validation {0}. "
+                        "All are macro averages.",
+                        results.nouns())
+          : std::format(
+                "Test {0}, before and after scaling by a temperature fitted on each fold's validation {0}. A "
+                "temperature above 1 softens an overconfident model.",
+                results.nouns()),
+      {{"Model"}}};
   table.stressed_row = 0;
-  for (const Shown& loss : losses)
+  if (!findings) table.columns.push_back({"Temperature", Style::decimal});
+  const ShownMetrics shown =
+      findings ? losses(at(Binary::log_loss, Average::macro)) : losses(at(Overall::log_loss));
+  for (const Shown& loss : shown)
     table.columns.insert(table.columns.end(),
                          {loss.column, {loss.column.title + ", scaled", Style::decimal}});
   for (const size_t m : display_order(results)) {
     const std::string& name = results.predictions.models[m].name;
     const ModelResult& result = results.analysis.models[m];
-    auto& row = table.rows.emplace_back(
-        std::vector<Cell>{name, calibration_of(results.fitted.model(name), {}).temperature});
-    for (const Shown& loss : losses)
+    auto& row = table.rows.emplace_back(1, name);
+    if (!findings) row.emplace_back(calibration_of(results.fitted.model(name), {}).temperature);
+    for (const Shown& loss : shown)
       row.insert(row.end(), {result.test.mean[loss.metric], result.calibrated[loss.metric]});
   }
   return table;
@@ -208,8 +219,8 @@ Table calibration_table(const Results& results) {
 Table operating_point_table(const Results& results) {
   const Options& options = results.fitted.options;
   Table table = make_table(
-      std::format("Flagging {} at thresholds that reach {:g}% specificity on validation images. {}",
-                  options.positive, 100 * options.specificity, how_to_read(results)),
+      std::format("Flagging {} at thresholds that reach {:g}% specificity on validation {}. {}",
+                  options.positive, 100 * options.specificity, results.nouns(), how_to_read(results)),
       {{"Model"}, {"Mean threshold", Style::decimal}}, decision);
   table.stressed_row = 0;
   for (const size_t m : display_order(results)) {
@@ -221,59 +232,77 @@ Table operating_point_table(const Results& results) {
 }
 
 Table weights_table(const Results& results) {
-  Table table{"Each member's weight in each fold. Only validation images were used to choose any.",
-              {{"Ensemble"}, {"Member"}, {"Fold"}, {"Weight", Style::decimal}}};
+  Table table{
+      std::format("Each member's weight in each fold{}. Only validation images were used to choose any.",
+                  results.has_findings() ? ", as the mean over the findings" : ""),
+      {{"Ensemble"}, {"Member"}, {"Fold"}, {"Weight", Style::decimal}}};
   for (const size_t m : display_order(results)) {
     const FittedModel& ensemble = results.fitted.model(results.predictions.models[m].name);
     if (ensemble.members.size() < 2) continue;
     for (size_t member = 0; member < ensemble.members.size(); ++member)
       for (size_t k = 0; k < ensemble.combiners.size(); ++k)
-        if (ensemble.combiners[k].rule == Rule::weighted)
-          table.rows.push_back({ensemble.name, ensemble.members[member], results.fitted_fold_name(k),
-                                ensemble.combiners[k].weights[member]});
+        if (const double weight = ensemble.combiners[k].mean_weight(member); !std::isnan(weight))
+          table.rows.push_back(
+              {ensemble.name, ensemble.members[member], results.fitted_fold_name(k), weight});
   }
   return table;
 }
 
 Table classes_table(const Results& results) {
+  if (results.has_findings()) return {};
   const auto& classes = results.predictions.classes;
   const ModelResult& result = results.headline_result();
   Table table = make_table(results.headline().name + ", each class against the rest. " + how_to_read(results),
-                           {{"Class"}, {"Images", Style::count}}, class_metrics(0));
+                           {{"Class"}, count_column(results)}, class_metrics(0));
   for (int k = 0; k < classes.size(); ++k) {
     const auto row = result.confusion.begin() + k * classes.size();
     add_row(table, {classes[k], std::reduce(row, row + classes.size())}, result.test, class_metrics(k));
   }
   for (size_t a = 0; a < average_names.size(); ++a)
-    add_row(table, {std::format("{} average", average_names[a]), Cell(results.analysis.images)}, result.test,
+    add_row(table, {std::format("{} average", average_names[a]), Cell(results.analysis.units)}, result.test,
             class_metrics(static_cast<Average>(a)));
   return table;
 }
 
 Table folds_table(const Results& results) {
-  Table table = make_table(results.headline().name + " in each fold.",
-                           {{"Fold"}, {"Validation images", Style::count}, {"Test images", Style::count}},
-                           main_metrics);
+  const ShownMetrics shown = main_metrics(results);
+  Table table = make_table(
+      results.headline().name + " in each fold.",
+      {{"Fold"}, {"Validation " + results.nouns(), Style::count}, {"Test " + results.nouns(), Style::count}},
+      shown);
   const auto& folds = results.predictions.folds;
   for (size_t k = 0; folds.size() > 1 && k < folds.size(); ++k) {
     auto& row = table.rows.emplace_back(std::vector<Cell>{
         results.predictions.fold_name(k), Cell(folds[k].validation.size()), Cell(folds[k].test.size())});
-    for (const Shown& one : main_metrics)
-      row.emplace_back(results.headline_result().test.folds[k][one.metric]);
+    for (const Shown& one : shown) row.emplace_back(results.headline_result().test.folds[k][one.metric]);
   }
   return table;
 }
 
 Table subgroups_table(const Results& results) {
-  const ShownMetrics shown = {accuracy, balanced, auroc};
+  const bool findings = results.has_findings();
+  const ShownMetrics shown = findings ? ShownMetrics{auroc, aupr} : ShownMetrics{accuracy, balanced, auroc};
   Table table =
-      make_table(results.headline().name + " by subgroup, on the test images of all folds together.",
+      make_table(std::format("{} by subgroup, on the test {} of all folds together.", results.headline().name,
+                             results.nouns()),
                  {{"Column"}, {"Value"}, {"Images", Style::count}, {"Patients", Style::count}}, shown);
+  if (findings) {
+    table.caption +=
+        " A row averages the findings that it has positives and negatives of, and AU-PR rises with "
+        "prevalence, so rows may differ for those reasons.";
+    table.columns.push_back({"Findings", Style::count});
+  }
   const bool flagging = results.headline_result().operating_point.has_value();
   if (flagging) table.columns.insert(table.columns.end(), {decision[0].column, decision[1].column});
+  if (flagging && findings)
+    table.caption += " Sensitivity and specificity are for " + results.fitted.options.positive + ".";
   for (const SubgroupResult& group : results.analysis.subgroups) {
     auto& row = add_row(table, {group.column, group.value, Cell(group.images), Cell(group.patients)},
                         group.test, shown);
+    const auto is_averaged = [](const FindingCount& count) {
+      return !count.too_few && count.fewer_patients() > 0;
+    };
+    if (findings) row.emplace_back(std::ranges::count_if(group.findings, is_averaged));
     for (size_t d = 0; flagging && d < 2; ++d)
       row.push_back(group.operating_point ? cell_of(*group.operating_point, decision[d].metric)
                                           : Cell(undefined));

@@ -6,7 +6,7 @@
 /// The tables of results. One that has nothing to say has no rows.
 namespace consilium::report {
 
-/// The models' positions as they are shown: the headline, other ensembles, members, then the control.
+/// The models' positions as they are shown: the headline, other ensembles, members, then the baselines.
 /// Auxiliary models are left out.
 std::vector<size_t> display_order(const Results& results);
 
@@ -18,6 +18,7 @@ Table metrics_table(const Results& results);
 Table auxiliary_table(const Results& results);
 Table seeds_table(const Results& results);
 Table comparisons_table(const Results& results);
+Table baselines_table(const Results& results);
 Table t_test_table(const Results& results);
 Table calibration_table(const Results& results);
 Table operating_point_table(const Results& results);

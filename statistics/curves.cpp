@@ -6,6 +6,7 @@ namespace {
 // False and true positives at each distinct score.
 Curve counts_of(std::span<const Ranked> ranking) {
   Curve counts;
+  counts.reserve(ranking.size());
   Point count;
   for (size_t i = 0; i < ranking.size(); ++i) {
     ++(ranking[i].positive ? count.y : count.x);
@@ -36,6 +37,23 @@ Curve precision_recall_curve(std::span<const Ranked> ranking) {
     curve.push_back({recall, precision});
   }
   return curve;
+}
+
+Curve mean_curve(std::span<const Curve> curves, int steps) {
+  const auto count = std::ranges::count_if(curves, [](const Curve& curve) { return !curve.empty(); });
+  Curve mean;
+  for (int step = 0; step <= steps && count > 0; ++step) {
+    Point& point = mean.emplace_back(Point{1.0 * step / steps, 0});
+    for (const Curve& curve : curves) {
+      if (curve.empty()) continue;
+      const auto after = std::ranges::upper_bound(curve, point.x, {}, &Point::x), before = after - 1;
+      const double height = after == curve.end() ? before->y
+                                                 : std::lerp(before->y, after->y,
+                                                             (point.x - before->x) / (after->x - before->x));
+      point.y += height / count;
+    }
+  }
+  return mean;
 }
 
 std::vector<ReliabilityBin> reliability(const ScoredRows& rows) {

@@ -17,6 +17,9 @@ Curve roc_curve(std::span<const Ranked> ranking);
 /// Recall against precision, as the steps whose area is the average precision. Empty without positives.
 Curve precision_recall_curve(std::span<const Ranked> ranking);
 
+/// The mean height of curves from x = 0 to 1, at `steps` equal steps. Empty ones are left out.
+Curve mean_curve(std::span<const Curve> curves, int steps);
+
 struct ReliabilityBin {
   double confidence = 0, accuracy = 0, rows = 0;
 };

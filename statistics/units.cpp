@@ -133,8 +133,8 @@ std::optional<size_t> unit_column(const std::string& unit, const std::vector<std
   if (const auto column = data::find_spelling(columns, unit)) return column;
   std::vector<std::string> known = {std::string(image_unit), std::string(patient_unit)};
   known.insert(known.end(), columns.begin(), columns.end());
-  throw InputError(
-      std::format("{}. A unit is image, patient or a kept column", unknown_name("unit", unit, known).what()));
+  throw InputError(std::format("{}. Set report.unit or --unit to image, patient or a column that --keep kept",
+                               unknown_name("unit", unit, known).what()));
 }
 
 Units by_unit(const Predictions& predictions, const std::string& unit) {

@@ -34,11 +34,16 @@ int combine_command(const Words& words) {
   auto add = options.add_options();
   add("output,o", po::value(&folder)->required()->value_name("DIR"), "the folder for the results");
   add("method", po::value(&request.method)->value_name("M"), method_help().c_str());
-  add("positive", change(request, &Options::positive, "CLASS"), "report an operating point for this class");
+  add("positive", change(request, &Options::positive, "CLASS"),
+      "report an operating point for this class or finding");
   add("specificity", change(request, &Options::specificity, "S"),
       "what it must reach on validation (default 0.95)");
   add("by", change(request, &Options::by, "COLUMN"),
       "break results down by a column, as in sex or age:40,60; repeatable");
+  add("unit", change(request, &Options::unit, "UNIT"),
+      "score the mean over the images of each patient, or of each value of a column (default image)");
+  add("findings", po::bool_switch(&request.findings),
+      "the table holds findings, even if its rows do not show it");
   add("against", change(request, &Options::against, "NAME"), "compare every model with this one");
   add("model", change(request, &Options::headline, "NAME"),
       "the model whose result comes first (default final)");
