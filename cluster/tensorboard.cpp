@@ -64,7 +64,7 @@ TensorBoard::TensorBoard(const fs::path& folder)
 
 void TensorBoard::add_epoch(const json& event) {
   std::string summary;
-  for (const std::string tag : {"loss", "validation_loss", "validation_accuracy", "lr"}) {
+  for (const std::string tag : {"loss", "validation_loss", "validation_accuracy", "validation_auroc", "lr"}) {
     const json value = event.value(tag, json());
     if (value.is_number()) summary += field(1, field(1, tag) + field(2, value.get<float>()));
   }

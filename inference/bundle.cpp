@@ -9,6 +9,7 @@
 #include "data/store/known_images.h"
 #include "inference/onnx_ensemble.h"
 #include "network/model_file.h"
+#include "statistics/json.h"
 #include "trainer/classical/classical.h"
 
 namespace consilium::inference {
@@ -82,6 +83,7 @@ void describe(const Trained& trained, const nlohmann::json& parts, const fs::pat
                                                        {"temperature", calibration.temperature},
                                                        {"positive", trained.fitted.options.positive},
                                                        {"threshold", or_null(calibration.threshold)},
+                                                       {"findings", calibration.findings},
                                                        {"parts", parts}});
   write_file(folder / bundle_file, nlohmann::json::parse(text).dump(2) + "\n");
 }

@@ -7,8 +7,8 @@
 #include "base/temporary_folder.h"
 #include "data/audit/audit.h"
 #include "data/store/known_images.h"
-#include "data/text/spelling.h"
 #include "inference/batches.h"
+#include "inference/truth.h"
 #include "report/publish.h"
 #include "run/run_folder.h"
 #include "run/run_lock.h"
@@ -35,6 +35,17 @@ void check_output(const fs::path& folder) {
   }
 }
 
+data::IngestOptions ingest_for(const Trained& trained, data::IngestOptions ingest) {
+  ingest.max_side = trained.manifest.max_side;
+  data::LabelOptions& labels = ingest.labels;
+  // Read as classes, a table would lose just the images with several findings.
+  const bool reads_table =
+      !labels.files.empty() && labels.rules.empty() && labels.label.empty() && labels.label_pattern.empty();
+  if (trained.fitted.link == targets::Link::sigmoid && reads_table && labels.findings.empty())
+    labels.findings = {"all"};
+  return ingest;
+}
+
 /// The chosen model, after the members that every chosen fold ran.
 std::vector<std::string> models_to_report(const Trained& trained) {
   std::vector<std::string> names;
@@ -49,19 +60,17 @@ std::vector<std::string> models_to_report(const Trained& trained) {
   return names;
 }
 
-statistics::Predictions predictions_of(const Trained& trained, const data::Store& store,
-                                       const std::vector<int>& labels, const Scored& scored) {
+statistics::Predictions predictions_of(const Trained& trained, const data::Store& store, const Truth& truth,
+                                       const Scored& scored) {
   statistics::Predictions predictions{
       .classes = trained.classes(), .columns = store.columns(), .folds = {{}}};
   predictions.folds[0].name = std::to_string(trained.choice.fold.value_or(0));
-  std::vector<int> classes;
   for (const size_t row : scored.items) {
     const data::Sample& sample = store.samples()[row];
     predictions.folds[0].test.push_back(static_cast<int>(predictions.images.size()));
     predictions.images.push_back({sample.id, sample.group, sample.columns});
-    classes.push_back(labels[sample.label]);
   }
-  predictions.targets = targets::Targets::of_classes(trained.classes().size(), classes);
+  predictions.targets = truth.targets.select(std::vector<int>(scored.items.begin(), scored.items.end()));
   for (const std::string& name : models_to_report(trained))
     predictions.models.push_back(
         {name, trained.fitted.model(name).role, {{.test = combined(trained, name, scored.scores)}}});
@@ -115,17 +124,16 @@ std::string evaluate(const Trained& trained, const EvaluateOptions& options) {
   check_output(output);
   const run::RunLock lock(output);
   const TemporaryFolder scratch(output / ".consilium-store-");
-  data::IngestOptions ingest = options.ingest;
-  ingest.max_side = trained.manifest.max_side;
+  const data::IngestOptions ingest = ingest_for(trained, options.ingest);
   const data::Store store = data::open_or_ingest(options.data, ingest, scratch / "store");
   const data::Audit audit = data::audit(store.index());
   trained.log(data::summary_text(audit));
-  const std::vector<int> labels = data::match_classes(store.classes(), trained.classes());
+  const Truth truth = truth_for(trained.classes(), trained.fitted.link, store.index());
   ensemble::Options statistics = trained.fitted.options;
   statistics.by = options.by;
   statistics.against.clear();
   statistics.headline = trained.choice.model;
-  ensemble::check(statistics, trained.classes(), store.columns());
+  ensemble::check(statistics, trained.classes(), store.columns(), trained.fitted.link);
 
   const data::KnownImages known(trained.folder / run::known_images_file);
   const Scored scored =
@@ -140,8 +148,9 @@ std::string evaluate(const Trained& trained, const EvaluateOptions& options) {
 
   write_file(output / left_out_file, left_out_table(store, scored));
   report::Output results{.folder = output, .notes = notes_on(trained, store, scored, known)};
+  results.notes.insert(results.notes.end(), truth.notes.begin(), truth.notes.end());
   if (!options.no_report) results.report = extras_of(trained, audit);
-  return report::publish_as_fitted(predictions_of(trained, store, labels, scored), trained.fitted,
+  return report::publish_as_fitted(predictions_of(trained, store, truth, scored), trained.fitted,
                                    trained.choice.fold, statistics, results);
 }
 

@@ -10,6 +10,7 @@
 #include "inference/batches.h"
 #include "inference/overlay.h"
 #include "run/run_folder.h"
+#include "statistics/labels.h"
 #include "trainer/classical/classical.h"
 
 namespace consilium::inference {
@@ -17,16 +18,18 @@ namespace {
 
 constexpr size_t most_images = 256;
 
-/// A part's weight in a model. The members of a vote or a stack count equally.
-double share_of(const Part& part, const ensemble::Fitted& fitted, const std::string& name) {
+/// A part's weight in a model, for one class or finding. The members of a vote or a stack count equally.
+double share_of(const Part& part, const ensemble::Fitted& fitted, const std::string& name, int label) {
   const ensemble::FittedModel& model = fitted.model(name);
   if (model.members.empty()) return name == part.saved.name ? 1 : 0;
   const ensemble::Combiner& combiner = model.combiners.at(part.fold);
   double share = 0;
   for (size_t m = 0; m < model.members.size(); ++m) {
-    const double weight =
-        combiner.rule == ensemble::Rule::weighted ? combiner.weights[m] : 1.0 / model.members.size();
-    share += weight * share_of(part, fitted, model.members[m]);
+    const double weight = combiner.rule == ensemble::Rule::weighted ? combiner.weights[m]
+                          : combiner.rule == ensemble::Rule::weighted_by_finding
+                              ? combiner.by_finding[m][label]
+                              : 1.0 / model.members.size();
+    share += weight * share_of(part, fitted, model.members[m], label);
   }
   return share;
 }
@@ -42,11 +45,21 @@ std::vector<Part> networks_of(const Trained& trained) {
   return networks;
 }
 
-std::optional<int> class_named(const std::string& name, const std::vector<std::string>& classes) {
+std::optional<int> class_named(const std::string& name, const Trained& trained) {
   if (name.empty()) return {};
-  const auto found = data::find_spelling(classes, name);
-  if (!found) throw unknown_name("class", name, classes);
+  const auto found = data::find_spelling(trained.classes(), name);
+  if (!found)
+    throw unknown_name(trained.fitted.link == targets::Link::softmax ? "class" : "finding", name,
+                       trained.classes());
   return *found;
+}
+
+/// The likeliest of those that are predicted; if none is, of all.
+int predicted_label(const statistics::Probabilities& rows, size_t row, size_t width,
+                    const statistics::Calibration& calibration) {
+  const std::vector<int> called = statistics::called_labels(rows, row, width, calibration);
+  if (called.empty()) return statistics::top_class(rows, row, static_cast<int>(width));
+  return std::ranges::max(called, {}, [&](int label) { return rows[row * width + label]; });
 }
 
 std::vector<Heat> heat_of(const Server& server, const Trained& trained, const std::vector<Part>& networks,
@@ -57,8 +70,9 @@ std::vector<Heat> heat_of(const Server& server, const Trained& trained, const st
     request.classes = classes;
     request.layer = layer;
     const std::vector<Heat> maps = ask_heat(server, std::move(request), part.file);
-    const double share = share_of(part, trained.fitted, trained.choice.model);
-    for (size_t i = 0; i < sums.size(); ++i) add_heat(sums[i], maps[i], static_cast<float>(share));
+    for (size_t i = 0; i < sums.size(); ++i)
+      add_heat(sums[i], maps[i],
+               static_cast<float>(share_of(part, trained.fitted, trained.choice.model, classes[i])));
   }
   return sums;
 }
@@ -100,7 +114,8 @@ std::string explain(const Trained& trained, ImageFiles& images, const ExplainOpt
   check_output(images, options);
   const std::vector<Part> networks = networks_of(trained);
   const std::vector<std::string>& names = trained.classes();
-  const std::optional<int> wanted = class_named(options.class_name, names);
+  const std::optional<int> wanted = class_named(options.class_name, trained);
+  const statistics::Calibration calibration = trained.calibration();
   std::string table = csv_row({"id", "class", "probability", "overlay"});
   const auto explain_batch = [&](const Server& server, const Batch& batch) {
     PartScores scores;
@@ -108,7 +123,7 @@ std::string explain(const Trained& trained, ImageFiles& images, const ExplainOpt
     const statistics::Probabilities rows = combined(trained, trained.choice.model, scores);
     std::vector<int> classes(batch.items.size());
     for (size_t i = 0; i < classes.size(); ++i)
-      classes[i] = wanted.value_or(statistics::top_class(rows, i, names.size()));
+      classes[i] = wanted.value_or(predicted_label(rows, i, names.size(), calibration));
     const std::vector<Heat> heat = heat_of(server, trained, networks, batch, classes, options.layer);
     std::vector<std::string> lines(classes.size());
     parallel_for(lines.size(), [&](size_t i) {

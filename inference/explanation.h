@@ -10,7 +10,7 @@ namespace consilium::inference {
 struct ExplainOptions {
   std::string output;
   std::string layer;       ///< Empty: each network's last feature maps.
-  std::string class_name;  ///< Empty: each image's predicted class.
+  std::string class_name;  ///< Or a finding's. Empty: the likeliest that is predicted of each image.
   bool maps = false;       ///< Also write the heat alone.
 };
 

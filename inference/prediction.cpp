@@ -8,6 +8,7 @@
 #include "data/store/known_images.h"
 #include "inference/batches.h"
 #include "run/run_folder.h"
+#include "statistics/labels.h"
 
 namespace consilium::inference {
 namespace {
@@ -20,9 +21,19 @@ std::vector<std::string> header_of(const std::vector<std::string>& classes, bool
   return header;
 }
 
-std::string summary_of(const std::vector<std::string>& classes, const std::vector<int>& counts, size_t seen) {
+std::string summary_of(const std::vector<std::string>& classes, const statistics::Probabilities& plain,
+                       const statistics::Calibration& calibration, size_t seen) {
+  const size_t width = classes.size();
+  std::vector<int> counts(width);
+  int without = 0;
+  for (size_t row = 0; row < plain.size() / width; ++row) {
+    const std::vector<int> called = called_labels(plain, row, width, calibration);
+    for (const int label : called) ++counts[label];
+    without += called.empty() ? 1 : 0;
+  }
   std::string text;
-  for (size_t k = 0; k < classes.size(); ++k) text += std::format("{:>8}  {}\n", counts[k], classes[k]);
+  for (size_t k = 0; k < width; ++k) text += std::format("{:>8}  {}\n", counts[k], classes[k]);
+  if (!calibration.findings.empty()) text += std::format("{:>8}  with none of these findings\n", without);
   if (seen > 0)
     text += std::format("{:>8}  of them duplicate the training data: see in_training_data\n", seen);
   return text;
@@ -52,24 +63,23 @@ Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
 
   const std::vector<std::string>& classes = trained.classes();
   const size_t width = classes.size();
-  const auto [temperature, threshold, findings] = trained.calibration();
+  const statistics::Calibration calibration = trained.calibration();
+  const std::optional<double> threshold = calibration.threshold;
   const int positive = ensemble::positive_class(trained.fitted.options, classes);
   const statistics::Probabilities plain = combined(trained, trained.choice.model, scored.scores);
   const statistics::Probabilities shown =
-      calibrated ? statistics::with_temperature(plain, trained.fitted.link, width, temperature) : plain;
+      calibrated ? statistics::calibrated(plain, width, calibration) : plain;
   std::string table = csv_row(header_of(classes, threshold.has_value()));
-  std::vector<int> counts(width);
   for (size_t row = 0; row < scored.items.size(); ++row) {
-    const int top = statistics::top_class(plain, row, width);
-    ++counts[top];
-    std::vector<std::string> cells{images[scored.items[row]].id, classes[top]};
+    std::vector<std::string> cells{images[scored.items[row]].id,
+                                   statistics::prediction_text(classes, plain, row, calibration)};
     for (size_t k = 0; k < width; ++k)
       cells.push_back(std::format("{}", static_cast<float>(shown[row * width + k])));
     cells.emplace_back(seen[scored.items[row]] != 0 ? "1" : "0");
     if (threshold) cells.emplace_back(plain[row * width + positive] >= *threshold ? "1" : "0");
     table += csv_row(cells);
   }
-  return {table, summary_of(classes, counts, std::ranges::count(seen, 1))};
+  return {table, summary_of(classes, plain, calibration, std::ranges::count(seen, 1))};
 }
 
 }  // namespace consilium::inference

@@ -16,7 +16,8 @@ struct Predicted {
 /// A table must not take the place of one of the images, or of a run's or a bundle's own file: an InputError.
 void check_table_file(const fs::path& path, const ImageFiles& images);
 
-/// With `calibrated`, the probabilities are scaled by the fitted temperature.
+/// With `calibrated`, the probabilities are scaled by the fitted temperature, or each finding's by its own
+/// line.
 Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated);
 
 }  // namespace consilium::inference

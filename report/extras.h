@@ -8,13 +8,14 @@ namespace consilium::report {
 
 struct Epoch {
   int epoch = 0;
-  double loss = 0, validation_loss = 0, validation_accuracy = 0;
+  double loss = 0, validation_loss = 0, validation_score = 0;
 };
 
 struct LearningCurve {
   std::string member;
   int fold = 0;
   std::vector<Epoch> epochs;
+  bool of_findings = false;  ///< Then the score is the mean AU-ROC, and otherwise the accuracy.
 };
 
 /// A test image under its Grad-CAM heat map.

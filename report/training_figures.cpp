@@ -77,8 +77,9 @@ std::string learning_figure(const std::vector<LearningCurve>& curves) {
     draw_panel(svg, next_corner(), folds, {0, 1e-3, "Loss"},
                {{&Epoch::loss, colour(0)}, {&Epoch::validation_loss, colour(1)}});
     if (with_accuracy)
-      draw_panel(svg, next_corner(), folds, {0.9, 1, "Accuracy", true},
-                 {{&Epoch::validation_accuracy, colour(1)}});
+      draw_panel(svg, next_corner(), folds,
+                 folds.front()->of_findings ? Axis{0.5, 1, "Mean AU-ROC"} : Axis{0.9, 1, "Accuracy", true},
+                 {{&Epoch::validation_score, colour(1)}});
   }
   const size_t rows = (panels + columns - 1) / columns;
   return svg.finish(columns * panel_width, 24 + rows * panel_height, "Learning curves");

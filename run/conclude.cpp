@@ -78,10 +78,10 @@ std::vector<report::LearningCurve> curves_of(const study::Job& job, const FitRes
     if (!results[f] || results[f]->history.empty()) continue;
     const study::Fit& fit = job.fits[f];
     const auto [place, is_new] = places.try_emplace({fit.member, fit.fold}, curves.size());
-    if (is_new) curves.push_back({fit.member, fit.fold});
+    if (is_new) curves.push_back({fit.member, fit.fold, {}, job.targets.link() == targets::Link::sigmoid});
     for (const study::EpochRecord& epoch : results[f]->history) {
       curves[place->second].epochs.push_back(
-          {epoch.epoch, epoch.loss, epoch.validation_loss, epoch.validation_accuracy});
+          {epoch.epoch, epoch.loss, epoch.validation_loss, epoch.validation_score});
     }
   }
   return curves;

@@ -44,12 +44,23 @@ std::string frozen_text(const std::string& freeze) {
   return freeze == "backbone" ? "the backbone frozen" : "the layers up to " + freeze + " frozen";
 }
 
-std::string phase_text(const study::Phase& phase) {
+std::string loss_text(const study::Recipe& recipe, bool findings) {
+  const std::string name =
+      recipe.loss == "asymmetric"
+          ? std::format("asymmetric loss (gamma {} for present and {} for absent findings, margin {})",
+                        recipe.focal_gamma, recipe.negative_gamma, recipe.margin)
+      : recipe.focal_gamma > 0 ? std::format("focal loss (gamma {})", recipe.focal_gamma)
+                               : if_set("binary ", findings) + recipe.loss;
+  if (!findings) return if_set("class-weighted ", recipe.class_weights) + name;
+  return name +
+         if_set(" (each finding's positives weighted by the square root of its negatives over its positives)",
+                recipe.class_weights);
+}
+
+std::string phase_text(const study::Phase& phase, bool findings) {
   static const std::map<std::string, std::string> optimizers = {
       {"adam", "Adam"}, {"adamw", "AdamW"}, {"adamax", "Adamax"}, {"sgd", "SGD"}};
   const study::Recipe& recipe = phase.recipe;
-  const std::string loss =
-      recipe.focal_gamma > 0 ? std::format("focal loss (gamma {})", recipe.focal_gamma) : recipe.loss;
   return std::format(
       "for {}{} epochs with {}", recipe.patience > 0 ? "at most " : "", recipe.epochs,
       listed({frozen_text(phase.freeze), if_set("frozen batch norm", recipe.freeze_batch_norm),
@@ -57,12 +68,12 @@ std::string phase_text(const study::Phase& phase) {
                           recipe.schedule == "cosine" ? "cosine-annealed " : "", recipe.lr),
               if_set("a decay of {} an epoch", recipe.lr_decay == 1 ? 0.F : recipe.lr_decay),
               if_set("weight decay {}", recipe.weight_decay), std::format("batches of {}", recipe.batch),
-              if_set("class-weighted ", recipe.class_weights) + loss,
-              if_set("oversampling", recipe.oversample), augment_text(recipe.augment),
+              loss_text(recipe, findings), if_set("oversampling", recipe.oversample),
+              augment_text(recipe.augment),
               if_set("early stopping after {} epochs without a lower validation loss", recipe.patience)}));
 }
 
-std::string network_text(const study::Member& member) {
+std::string network_text(const study::Member& member, bool findings) {
   const std::string start = member.weights == "none"       ? "random weights"
                             : member.weights == "imagenet" ? "ImageNet weights"
                                                            : fs::path(member.weights).filename().string();
@@ -70,7 +81,7 @@ std::string network_text(const study::Member& member) {
       listed({member.backbone.empty() ? "" : listed(member.backbone) + " from " + start,
               member.from.empty() ? "" : "a head on the frozen features of " + listed(member.from)});
   for (const study::Phase& phase : member.phases) {
-    text += (&phase == &member.phases.front() ? ", trained " : ", then ") + phase_text(phase);
+    text += (&phase == &member.phases.front() ? ", trained " : ", then ") + phase_text(phase, findings);
   }
   return text + if_set("; a snapshot was kept after each of {} cycles", member.snapshots) +
          if_set("; predictions average the image and {} augmented views", member.test_augment);
@@ -81,11 +92,12 @@ std::string classical_text(const study::Member& member) {
   const std::string features =
       listed(member.features) + if_set(" with the central {} of each side blacked out", fit.mask_centre);
   if (member.kind == "knn") return std::format("{} nearest neighbours on {}", fit.neighbours, features);
-  return std::format("a random forest of {} trees on {}", fit.trees, features);
+  return std::format("a random forest of {} trees{} on {}", fit.trees,
+                     if_set(", each from at most {} images,", fit.max_samples), features);
 }
 
-std::string member_text(const study::Member& member) {
-  const std::string model = member.is_network() ? network_text(member) : classical_text(member);
+std::string member_text(const study::Member& member, bool findings) {
+  const std::string model = member.is_network() ? network_text(member, findings) : classical_text(member);
   return std::format("({} × {} pixels{}): {}.", member.height(), member.width(),
                      member.positive.empty() ? "" : ", " + member.positive + " against the rest", model);
 }
@@ -99,17 +111,36 @@ std::string splits_text(std::span<const data::Sample> samples) {
          if_set(" Images without a patient id ({}) were each taken for a patient.", unknown);
 }
 
+std::string findings_text(const study::Study& study, std::span<const data::Sample> samples) {
+  int64_t uncertain = 0, not_stated = 0;
+  for (const data::Sample& sample : samples) {
+    uncertain += std::ranges::count(sample.findings, data::Reading::uncertain);
+    not_stated += std::ranges::count(sample.findings, data::Reading::not_stated);
+  }
+  const std::string masked = listed({if_set("{} uncertain labels", uncertain),
+                                     if_set("{} labels that a source does not state", not_stated)});
+  const bool has_network = std::ranges::any_of(study.members, &study::Member::is_network);
+  return "Each finding has a probability of its own." +
+         if_set(
+             " A network has a sigmoid output for each, whose bias starts from the finding's weighted odds "
+             "in the training images.",
+             has_network) +
+         (masked.empty() ? "" : " Neither training nor the metrics count the data's " + masked + ".");
+}
+
 }  // namespace
 
 std::vector<std::string> methods_text(const study::Study& study, std::span<const data::Sample> samples) {
+  const bool findings = !samples.empty() && !samples.front().findings.empty();
   // Members that differ only in what the sentence leaves out, such as their seeds, share one.
   std::vector<std::pair<std::string, Parts>> groups;
   for (const study::Member& member : study.members) {
-    const std::string text = member_text(member);
+    const std::string text = member_text(member, findings);
     const auto group = std::ranges::find(groups, text, &decltype(groups)::value_type::first);
     (group == groups.end() ? groups.emplace_back(text, Parts{}) : *group).second.push_back(member.name);
   }
   std::vector<std::string> sentences = {splits_text(samples)};
+  if (findings) sentences.push_back(findings_text(study, samples));
   for (const auto& [text, names] : groups) {
     sentences.push_back(std::format("Model{} {} {}", names.size() > 1 ? "s" : "", listed(names), text));
   }

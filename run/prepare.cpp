@@ -10,6 +10,7 @@
 #include "run/selection.h"
 #include "study/class_names.h"
 #include "study/keys.h"
+#include "study/suitability.h"
 #include "study/toml.h"
 
 namespace consilium::run {
@@ -58,12 +59,13 @@ void check_names(const StudyRun& run) {
   }
 }
 
-void check_statistics(ensemble::Options& options, const data::Store& store) {
-  if (!options.positive.empty()) {
+void check_statistics(ensemble::Options& options, const data::Store& store, targets::Link link) {
+  const bool names_all = link == targets::Link::sigmoid && options.positive == ensemble::all_findings;
+  if (!options.positive.empty() && !names_all) {
     options.positive =
         store.classes()[study::find_class(options.positive, store.classes(), "report.positive")];
   }
-  ensemble::check(options, store.classes(), store.columns());
+  ensemble::check(options, store.classes(), store.columns(), link);
 }
 
 void split(StudyRun& run, const data::Store& store) {
@@ -108,7 +110,7 @@ data::Store open_data(const RunRequest& request, const fs::path& cache) {
     request.log(data::summary_text(data::audit(index)));
   else if (const std::string warning = data::patient_warning(index); !warning.empty())
     request.log(warning + "\n");
-  if (index.version < data::store_version) {
+  if (index.version < 2) {
     request.log(
         std::format("{} keeps the groups of an earlier Consilium, which found fewer patients and copies. "
                     "For the present rules, delete it and read the images again.\n",
@@ -125,14 +127,16 @@ std::vector<StudyRun> prepare(std::vector<study::Study> studies, const data::Sto
                     "take the classes from a table with --labels",
                     request.data, store.classes().size(), store.classes().front(), targets::most_classes));
   }
+  const targets::Link link = store.index().has_findings() ? targets::Link::sigmoid : targets::Link::softmax;
   std::vector<StudyRun> runs;
   for (study::Study& study : studies) {
+    study::check_suits(study, link);
     StudyRun& run = runs.emplace_back(StudyRun{.study = std::move(study)});
     run.notes = run.study.notes;
     if (run.study.shortcut_control && !request.no_report) {
-      run.study.members.push_back(shortcut_control(run.study.seed));
+      run.study.members.push_back(shortcut_control(run.study.seed, link));
     }
-    check_statistics(run.study.statistics, store);
+    check_statistics(run.study.statistics, store, link);
     split(run, store);
   }
   const network::Hub hub = open_hub(request.weights_folder, request.log);

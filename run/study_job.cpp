@@ -1,7 +1,6 @@
 #include "run/study_job.h"
 
 #include <algorithm>
-#include <bit>
 #include <format>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -18,6 +17,17 @@ namespace {
 using study::Fit;
 using study::TrunkWeights;
 
+targets::Targets targets_of(std::span<const data::Sample> samples, int width, std::span<const int> rows) {
+  const bool has_findings = !samples.front().findings.empty();
+  std::vector<float> packed;
+  for (const int row : rows) {
+    if (!has_findings) packed.push_back(static_cast<float>(samples[row].label));
+    for (const data::Reading reading : samples[row].findings)
+      packed.push_back(static_cast<float>(std::max(reading, data::Reading::uncertain)));
+  }
+  return {has_findings ? targets::Link::sigmoid : targets::Link::softmax, width, std::move(packed)};
+}
+
 /// Fills in the images and folds.
 void add_images(StudyJob& made, std::span<const data::Sample> samples, int classes,
                 std::span<const data::Fold> folds) {
@@ -29,15 +39,14 @@ void add_images(StudyJob& made, std::span<const data::Sample> samples, int class
   made.rows.assign(used.begin(), used.end());
   std::ranges::stable_sort(made.rows, {}, [&](int row) { return std::string_view(samples[row].digest); });
 
-  std::vector<int> image_of(samples.size()), labels;
+  std::vector<int> image_of(samples.size());
   std::string digests;
   for (const int row : made.rows) {
-    image_of[row] = static_cast<int>(labels.size());
-    labels.push_back(samples[row].label);
+    image_of[row] = static_cast<int>(made.job.image_keys.size());
     made.job.image_keys.push_back(image_key(samples[row].digest));
     digests += samples[row].digest;
   }
-  made.job.targets = targets::Targets::of_classes(classes, labels);
+  made.job.targets = targets_of(samples, classes, made.rows);
   made.job.data_digest = digest(digests);
   const auto images = [&](std::vector<int> rows) {
     for (int& row : rows) row = image_of[row];
@@ -59,9 +68,8 @@ std::string fold_digest(const study::Job& job, const study::FoldRows& fold) {
       values.push_back(job.image_keys[image]);
       if (part == &fold.test) continue;
       const targets::Targets known = job.targets.select({&image, 1});
-      for (const float value : known.packed())
-        values.push_back(link == targets::Link::softmax ? static_cast<uint32_t>(value)
-                                                        : std::bit_cast<uint32_t>(value));
+      values.push_back(link == targets::Link::softmax ? static_cast<uint32_t>(known.packed()[0])
+                                                      : digest64(bytes_of(known.packed())));
     }
   }
   return digest(bytes_of(values));
@@ -210,14 +218,20 @@ StudyJob make_job(const study::Study& study, std::span<const data::Sample> sampl
   return made;
 }
 
-study::Member shortcut_control(uint64_t seed) {
+study::Member shortcut_control(uint64_t seed, targets::Link link) {
   const std::string name(statistics::control_name);
+  study::ClassicalFit forest{.kind = "forest", .mask_centre = 0.75F, .trees = 100, .min_leaf = 2};
+  if (link == targets::Link::sigmoid) {
+    // No leaf is ever pure in all findings, so without these bounds the trees would grow with the data.
+    forest.min_leaf = 10;
+    forest.max_samples = 5000;
+  }
   return {.name = name,
           .table = name,
           .seed = seed,
           .kind = "forest",
           .size = {64, 64},
-          .classical = {.kind = "forest", .mask_centre = 0.75F, .trees = 100, .min_leaf = 2},
+          .classical = forest,
           .phases = {{.outputs = {{name}}}}};
 }
 

@@ -35,6 +35,6 @@ StudyJob make_job(const study::Study& study, std::span<const data::Sample> sampl
                   const WeightFiles& weights);
 
 /// A cheap model of images whose centre, which holds the lungs, is blacked out.
-study::Member shortcut_control(uint64_t seed);
+study::Member shortcut_control(uint64_t seed, targets::Link link = targets::Link::softmax);
 
 }  // namespace consilium::run

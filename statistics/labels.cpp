@@ -35,6 +35,15 @@ std::string unknown_text(const std::vector<std::string>& names, const targets::T
   return joined(names, [&](int k) { return !truth.is_known(row, k); });
 }
 
+std::vector<int> called_labels(const Probabilities& probabilities, size_t row, size_t width,
+                               const Calibration& calibration) {
+  if (calibration.findings.empty()) return {top_class(probabilities, row, static_cast<int>(width))};
+  std::vector<int> called;
+  for (int k = 0; k < width; ++k)
+    if (calibration.findings[k].calls(probabilities[row * width + k])) called.push_back(k);
+  return called;
+}
+
 std::string prediction_text(const std::vector<std::string>& names, const Probabilities& probabilities,
                             size_t row, const Calibration& calibration) {
   if (calibration.findings.empty()) return names[top_class(probabilities, row, names.size())];

@@ -20,6 +20,9 @@ std::string unknown_text(const std::vector<std::string>& names, const targets::T
 
 /// A row's likeliest class or, if the calibration is of findings, those that reach their thresholds. The
 /// probabilities are those before calibration.
+std::vector<int> called_labels(const Probabilities& probabilities, size_t row, size_t width,
+                               const Calibration& calibration);
+/// Their names.
 std::string prediction_text(const std::vector<std::string>& names, const Probabilities& probabilities,
                             size_t row, const Calibration& calibration);
 

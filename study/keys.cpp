@@ -37,6 +37,9 @@ Keys training_keys(Phase& phase) {
       {"lr_decay", &recipe.lr_decay, {0, 1}},
       {"loss", &phase.loss, a_loss()},
       {"focal_gamma", &phase.gamma, {0, 100}},
+      {"asymmetric.positive_gamma", &phase.positive_gamma, {0, 100}},
+      {"asymmetric.negative_gamma", &phase.negative_gamma, {0, 100}},
+      {"asymmetric.margin", &phase.margin, {0, 0.9}},
       {"class_weights", &recipe.class_weights},
       {"oversample", &recipe.oversample},
       {"replicas", &recipe.replicas, {0, 4096}},
@@ -87,6 +90,7 @@ Keys forest_keys(ClassicalFit& fit) {
       {"trees", &fit.trees, {1, 100'000}},
       {"min_leaf", &fit.min_leaf, {1, 1e6}},
       {"min_split", &fit.min_split, {2, 1e6}},
+      {"max_samples", &fit.max_samples, {0, 1e9}},
   };
 }
 

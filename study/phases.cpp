@@ -36,6 +36,20 @@ void share_epochs(std::vector<Phase>& phases, int epochs) {
   }
 }
 
+void set_loss(Phase& phase) {
+  Recipe& recipe = phase.recipe;
+  // The focal loss is cross-entropy with a gamma.
+  if (phase.loss == "focal") {
+    recipe.focal_gamma = phase.gamma;
+    return;
+  }
+  recipe.loss = phase.loss;
+  if (phase.loss != "asymmetric") return;
+  recipe.focal_gamma = phase.positive_gamma;
+  recipe.negative_gamma = phase.negative_gamma;
+  recipe.margin = phase.margin;
+}
+
 int last_epoch(const Phase& phase) { return phase.recipe.first_epoch + phase.recipe.epochs; }
 
 void add_named_epochs(std::vector<Phase>& phases, const Member& member, std::vector<std::string>& notes) {
@@ -79,9 +93,7 @@ std::vector<Phase> phases_of(const Member& member, std::vector<std::string>& not
   }
   for (size_t p = 0; p < phases.size(); ++p) {
     phases[p].recipe.first_epoch = p == 0 ? 0 : last_epoch(phases[p - 1]);
-    // The focal loss is cross-entropy with a gamma.
-    if (phases[p].loss != "focal") phases[p].recipe.loss = phases[p].loss;
-    phases[p].recipe.focal_gamma = phases[p].loss == "focal" ? phases[p].gamma : 0;
+    set_loss(phases[p]);
   }
   if (last.share > 0 && std::ssize(phases) > member.common.recipe.epochs) {
     notes.push_back("Members with fewer epochs than phases train for at least one epoch in each.");

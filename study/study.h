@@ -14,12 +14,13 @@
 namespace consilium::study {
 
 struct Phase {
-  /// `first_epoch`, `cycles` and `focal_gamma` follow from other keys.
+  /// `first_epoch`, `cycles` and the loss follow from other keys.
   Recipe recipe{.epochs = 10};
   std::string freeze = "none";
   std::string loss = "cross-entropy";
   float gamma = 2;
   float drop_path = 0;
+  float positive_gamma = 0, negative_gamma = 4, margin = 0.05F;  ///< Of the asymmetric loss.
   double share = 0;  ///< Of the member's epochs, against the other phases' shares. 0: it has its own.
 
   /// What the phase hands out, in order of epochs.

@@ -5,7 +5,9 @@
 #include <map>
 #include <set>
 
+#include "data/audit/finding_shortcuts.h"
 #include "data/ingest/grouping.h"
+#include "data/store/labels.h"
 
 namespace consilium::data {
 namespace {
@@ -22,8 +24,10 @@ constexpr auto version_1_can_miss =
 
 std::vector<ClassCounts> count_by(const Index& index, std::string Sample::* field) {
   std::map<std::string, std::vector<int>> counts;
-  for (const Sample& sample : index.samples)
-    ++counts.try_emplace(sample.*field, index.classes.size()).first->second[sample.label];
+  for (const Sample& sample : index.samples) {
+    std::vector<int>& row = counts.try_emplace(sample.*field, index.classes.size()).first->second;
+    for (const int label : labels_of(sample)) ++row[label];
+  }
   std::vector<ClassCounts> table;
   table.reserve(counts.size());
   for (const auto& [name, row] : counts) table.push_back({name, row});
@@ -79,6 +83,17 @@ void warn_of_shortcut(Audit& audit, const std::vector<ClassCounts>& table, std::
                     what, 100.0 * right / audit.images, 100.0 * blind / audit.images));
 }
 
+void count_labels(Audit& audit, const Index& index) {
+  audit.unknown.resize(index.samples.front().findings.size());
+  for (const Sample& sample : index.samples) {
+    const std::vector<int> labels = labels_of(sample);
+    for (const int label : labels) ++audit.counts[label];
+    audit.without_findings += labels.empty() ? 1 : 0;
+    for (size_t finding = 0; finding < sample.findings.size(); ++finding)
+      audit.unknown[finding] += is_known(sample.findings[finding]) ? 0 : 1;
+  }
+}
+
 }  // namespace
 
 Audit audit(const Index& index) {
@@ -98,9 +113,13 @@ Audit audit(const Index& index) {
               .notes = index.notes,
               .can_miss = index.version < 2 ? version_1_can_miss : can_miss};
   if (index.samples.empty()) return audit;
-  for (const Sample& sample : index.samples) ++audit.counts[sample.label];
-  warn_of_shortcut(audit, audit.by_source, "source");
-  warn_of_shortcut(audit, audit.by_view, "view");
+  count_labels(audit, index);
+  if (index.has_findings()) {
+    audit.warnings = finding_shortcuts(index);
+  } else {
+    warn_of_shortcut(audit, audit.by_source, "source");
+    warn_of_shortcut(audit, audit.by_view, "view");
+  }
   if (std::string warning = patient_warning(index); !warning.empty())
     audit.warnings.push_back(std::move(warning));
   return audit;

@@ -22,8 +22,11 @@ struct Leak {
 };
 
 struct Audit {
-  std::vector<std::string> classes;
-  std::vector<int> counts;  ///< For each class.
+  std::vector<std::string> classes;  ///< Or findings, which count where they are present.
+  std::vector<int> counts;           ///< For each class.
+  std::vector<int>
+      unknown;  ///< For each finding, the images where it is uncertain or not stated. Empty for classes.
+  int without_findings = 0;
   int images = 0, patients = 0, groups = 0;
   std::vector<ClassCounts> by_source, by_view, by_split;
   std::vector<Duplicate> duplicates;

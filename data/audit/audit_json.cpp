@@ -12,9 +12,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DoubtfulPair, first, second, first_label, sec
                                    doubt)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeftOut, item, reason, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Leak, dropped, dropped_split, kept, kept_split, cause)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Audit, classes, counts, images, patients, groups, by_source, by_view,
-                                   by_split, duplicates, doubtful, conflicts, leaks, left_out, masks, notes,
-                                   warnings, can_miss)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Audit, classes, counts, unknown, without_findings, images, patients,
+                                   groups, by_source, by_view, by_split, duplicates, doubtful, conflicts,
+                                   leaks, left_out, masks, notes, warnings, can_miss)
 
 std::string audit_json(const Audit& audit) {
   nlohmann::json json = audit;

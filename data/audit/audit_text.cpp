@@ -27,26 +27,43 @@ std::string section(std::string_view title, const std::vector<Item>& items, cons
 std::string counts_text(const Audit& audit) {
   std::string text = std::format("{} images in {} groups", audit.images, audit.groups);
   text += audit.patients > 0 ? std::format(", of {} known patients\n", audit.patients) : "\n";
-  for (size_t i = 0; i < audit.classes.size(); ++i)
-    text += std::format("{:>9}  {}\n", audit.counts[i], audit.classes[i]);
+  const bool has_findings = !audit.unknown.empty();
+  for (size_t i = 0; i < audit.classes.size(); ++i) {
+    text += std::format("{:>9}  {}", audit.counts[i], audit.classes[i]);
+    text += has_findings && audit.unknown[i] > 0 ? std::format(" (unknown in {})\n", audit.unknown[i]) : "\n";
+  }
+  if (has_findings) text += std::format("{:>9}  with none of these findings\n", audit.without_findings);
   if (audit.masks > 0) text += std::format("{} masks are kept with their images.\n", audit.masks);
   return text + listed(audit.notes, audit.notes.size(), "");
 }
 
-std::string table_text(const Audit& audit, std::string_view title, const std::vector<ClassCounts>& rows) {
-  if (rows.size() == 1 && rows[0].name.empty()) return "";
+std::string grid_text(std::string_view title, const Lines& columns, const std::vector<ClassCounts>& rows) {
   size_t width = title.size();
   for (const ClassCounts& row : rows) width = std::max(width, row.name.size() + 2);
-  const auto cell = [&](size_t label, const auto& value) {
-    return std::format("  {:>{}}", value, std::max<size_t>(audit.classes[label].size(), 7));
+  const auto cell = [&](size_t column, const auto& value) {
+    return std::format("  {:>{}}", value, std::max<size_t>(columns[column].size(), 7));
   };
   std::string text = std::format("\n{:<{}}", title, width);
-  for (size_t label = 0; label < audit.classes.size(); ++label) text += cell(label, audit.classes[label]);
+  for (size_t column = 0; column < columns.size(); ++column) text += cell(column, columns[column]);
   for (const ClassCounts& row : rows) {
-    text += std::format("\n  {:<{}}", row.name.empty() ? "(unknown)" : row.name, width - 2);
-    for (size_t label = 0; label < row.counts.size(); ++label) text += cell(label, row.counts[label]);
+    text += std::format("\n  {:<{}}", row.name, width - 2);
+    for (size_t column = 0; column < row.counts.size(); ++column) text += cell(column, row.counts[column]);
   }
   return text + '\n';
+}
+
+std::string table_text(const Audit& audit, std::string_view title, std::vector<ClassCounts> parts) {
+  if (parts.size() == 1 && parts[0].name.empty()) return "";
+  Lines names;
+  for (ClassCounts& part : parts) names.push_back(part.name = part.name.empty() ? "(unknown)" : part.name);
+  if (audit.unknown.empty()) return grid_text(title, audit.classes, parts);
+  // Findings are too many to stand side by side.
+  std::vector<ClassCounts> findings;
+  for (size_t finding = 0; finding < audit.classes.size(); ++finding) {
+    findings.push_back({audit.classes[finding]});
+    for (const ClassCounts& part : parts) findings.back().counts.push_back(part.counts[finding]);
+  }
+  return grid_text(title, names, findings);
 }
 
 std::string left_out_text(const Audit& audit) {
@@ -79,8 +96,9 @@ std::string summary_text(const Audit& audit) {
 }
 
 std::string audit_text(const Audit& audit) {
-  std::string text = counts_text(audit) + table_text(audit, "Class by source", audit.by_source) +
-                     table_text(audit, "Class by view", audit.by_view) +
+  const std::string label = audit.unknown.empty() ? "Class" : "Finding";
+  std::string text = counts_text(audit) + table_text(audit, label + " by source", audit.by_source) +
+                     table_text(audit, label + " by view", audit.by_view) +
                      table_text(audit, "Given split", audit.by_split);
   text += section("Duplicates", audit.duplicates, [](const Duplicate& pair) {
     return std::format("{} and {}: {}", pair.first, pair.second,

@@ -6,6 +6,7 @@
 
 #include "base/temporary_folder.h"
 #include "data/copies/search.h"
+#include "data/store/labels.h"
 
 namespace consilium::data {
 namespace {
@@ -55,7 +56,8 @@ std::vector<DoubtfulPair> find_doubtful(const Store& store) {
     const bool tied = one.group == other.group;
     if ((tied && likeness.margin >= doubtful_margin) || listed.contains({one.id, other.id})) continue;
     (tied ? together : apart)
-        .push_back({one.id, other.id, store.classes()[one.label], store.classes()[other.label], tied,
+        .push_back({one.id, other.id, label_text(one, store.classes()), label_text(other, store.classes()),
+                    tied,
                     !likeness.is_copy() ? "very alike, but not taken for copies"
                     : tied              ? "taken for copies, but only just"
                                         : "copies that this store keeps apart; ingest the images again"});

@@ -1,11 +1,13 @@
 #include "data/ingest/grouping.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <unordered_map>
 
 #include "base/error.h"
 #include "data/labels/ties.h"
+#include "data/store/labels.h"
 
 namespace consilium::data {
 namespace {
@@ -39,6 +41,38 @@ void leave_out_conflict(Intake& intake, const std::vector<int>& set) {
   for (const std::string& id : ids) intake.left_out.push_back({id, conflicting_labels, claims});
 }
 
+// What identical images say together. Nothing if they contradict each other.
+std::optional<std::vector<Reading>> joint_findings(const std::vector<Entry>& entries,
+                                                   const std::vector<int>& set) {
+  // Class folders can give an image several findings only by holding it several times.
+  const bool add_up = std::ranges::all_of(set, [&](int i) {
+    return !entries[i].label_is_cell && !entries[i].store && !labels_of(entries[i].sample).empty();
+  });
+  std::vector<Reading> joint = entries[set[0]].sample.findings;
+  for (const int i : set) {
+    for (size_t finding = 0; finding < joint.size(); ++finding) {
+      const Reading own = entries[i].sample.findings[finding];
+      if (!add_up && is_known(own) && is_known(joint[finding]) && own != joint[finding]) return {};
+      joint[finding] = std::max(joint[finding], own);
+    }
+  }
+  return joint;
+}
+
+// Whether identical images agree. If so, each gets the findings of all.
+bool reconcile(Intake& intake, const std::vector<int>& set) {
+  std::vector<Entry>& entries = intake.entries;
+  if (set.size() == 1 || intake.findings.empty())
+    return std::ranges::all_of(set, [&](int i) { return entries[i].label == entries[set[0]].label; });
+  const auto joint = joint_findings(entries, set);
+  if (!joint) return false;
+  for (const int i : set) {
+    entries[i].sample.findings = *joint;
+    entries[i].label = label_text(entries[i].sample, intake.findings);
+  }
+  return true;
+}
+
 // For each entry, the one that stands for it in the store, or -1.
 std::vector<int> merge_identical(Intake& intake) {
   std::vector<Entry>& entries = intake.entries;
@@ -46,8 +80,7 @@ std::vector<int> merge_identical(Intake& intake) {
   for (const std::vector<int>& set : sets_by(entries, &Sample::digest)) {
     const int kept =
         std::ranges::max(set, {}, [&](int i) { return distance_from_training(entries[i].sample.split); });
-    const bool agree =
-        std::ranges::all_of(set, [&](int i) { return entries[i].label == entries[kept].label; });
+    const bool agree = reconcile(intake, set);
     if (!agree) leave_out_conflict(intake, set);
     for (const int i : set) {
       const Sample &one = entries[kept].sample, &other = entries[i].sample;
@@ -86,8 +119,9 @@ Index group_entries(Intake intake, const std::vector<std::pair<int, int>>& copie
       pairs.insert(std::minmax(stands_for[a], stands_for[b]));
   for (const auto& [a, b] : pairs) intake.duplicates.push_back(duplicate(entries[a], entries[b], false));
 
-  std::set<std::string> classes;
-  for (size_t i = 0; i < entries.size(); ++i)
+  const bool has_classes = intake.findings.empty();
+  std::set<std::string> classes(intake.findings.begin(), intake.findings.end());
+  for (size_t i = 0; i < entries.size() && has_classes; ++i)
     if (stands_for[i] == i) classes.insert(entries[i].label);
   Index index{.classes = {classes.begin(), classes.end()},
               .columns = std::move(intake.columns),
@@ -103,7 +137,8 @@ Index group_entries(Intake intake, const std::vector<std::pair<int, int>>& copie
     if (!index.samples.empty() && index.samples.back().id == sample.id)
       throw InputError("two different images have the id " + sample.id +
                        "; ingest the sources again together");
-    sample.label = std::ranges::lower_bound(index.classes, entries[i].label) - index.classes.begin();
+    sample.label =
+        has_classes ? std::ranges::lower_bound(index.classes, entries[i].label) - index.classes.begin() : -1;
     sample.group = group_names.try_emplace(ties.root(i), sample.id).first->second;
     index.samples.push_back(std::move(sample));
     index.places.push_back(entries[i].place);

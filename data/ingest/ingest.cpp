@@ -124,13 +124,15 @@ Index stored_index(const fs::path& folder) try { return read_index(folder); } ca
   return {};
 }
 
-InputError nothing_left(const std::vector<LeftOut>& left_out) {
+InputError nothing_left(const Index& index) {
   std::map<std::string, std::pair<int, const LeftOut*>> reasons;
-  for (const LeftOut& item : left_out) ++reasons.try_emplace(item.reason, 0, &item).first->second.first;
+  for (const LeftOut& item : index.left_out) ++reasons.try_emplace(item.reason, 0, &item).first->second.first;
   std::string message = "every image was left out:";
   for (const auto& [reason, found] : reasons)
     message += std::format("\n  {}: {}, such as {} {}", reason, found.first, found.second->item,
                            found.second->detail);
+  for (const std::string& note : index.notes)
+    if (note.ends_with(findings_hint)) message += "\n" + note;
   return InputError{message};
 }
 
@@ -149,7 +151,7 @@ Store ingest(const std::vector<fs::path>& sources, const IngestOptions& options,
   read_images(intake, options, store.draft());
   const auto copies = find_copies(intake.entries, store.draft());
   Index index = group_entries(std::move(intake), copies);
-  if (index.samples.empty()) throw nothing_left(index.left_out);
+  if (index.samples.empty()) throw nothing_left(index);
   index.max_side = longest_side(opened, options.max_side);
   index.stamp = stamp;
   if (opened.size() == 1) std::tie(index.name, index.origin) = std::pair(opened[0].name, opened[0].origin);

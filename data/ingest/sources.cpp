@@ -8,9 +8,11 @@
 #include "data/files/dicom_export.h"
 #include "data/files/masks.h"
 #include "data/labels/classes.h"
+#include "data/labels/findings.h"
 #include "data/labels/folders.h"
 #include "data/labels/patient.h"
 #include "data/labels/table_labels.h"
+#include "data/store/labels.h"
 #include "data/text/spelling.h"
 
 namespace consilium::data {
@@ -76,8 +78,10 @@ void add_store(Intake& intake, const Source& source, const std::string& prefix) 
   }
   for (size_t row = 0; row < store.samples().size(); ++row) {
     const Sample& old = store.samples()[row];
-    Entry entry{
-        .sample = old, .label = store.classes()[old.label], .store = &store, .row = static_cast<int>(row)};
+    Entry entry{.sample = old,
+                .label = label_text(old, store.classes()),
+                .store = &store,
+                .row = static_cast<int>(row)};
     entry.sample.id = prefix + old.id;
     entry.sample.group = prefix + old.group;
     if (source.name != store.index().name && old.source == store.index().name) {
@@ -125,9 +129,25 @@ void check_class_folders(const Source& source, std::span<const Entry> entries) {
 }
 
 void give_labels(std::span<Entry> entries, const LabelOptions& options) {
+  if (options.label.empty() && options.label_pattern.empty()) return;
+  for (Entry& entry : entries) {
+    entry.label = valid_text(trimmed(options.label));
+    entry.sample.findings.clear();
+  }
   if (!options.label_pattern.empty()) label_by_pattern(entries, options.label_pattern);
-  if (options.label.empty()) return;
-  for (Entry& entry : entries) entry.label = valid_text(trimmed(options.label));
+}
+
+// A store of findings among the sources implies --findings all.
+LabelOptions with_implied_findings(LabelOptions options, const std::vector<Source>& sources) {
+  const auto has_findings = [](const Source& source) {
+    return source.store && source.store->index().has_findings();
+  };
+  const bool relabels = !options.label.empty() || !options.label_pattern.empty();
+  if (options.findings.empty() && !relabels && std::ranges::any_of(sources, has_findings))
+    options.findings = {"all"};
+  if (options.findings.empty() && !options.uncertain.empty())
+    throw InputError("--uncertain needs --findings");
+  return options;
 }
 
 }  // namespace
@@ -151,7 +171,8 @@ std::vector<Source> open_sources(const std::vector<fs::path>& paths) {
   return sources;
 }
 
-Intake gather(const std::vector<Source>& sources, const LabelOptions& options) {
+Intake gather(const std::vector<Source>& sources, const LabelOptions& given) {
+  const LabelOptions options = with_implied_findings(given, sources);
   const auto prefix_of = [&](const Source& source) {
     return sources.size() > 1 && !source.name.empty() ? source.name + "/" : "";
   };
@@ -177,7 +198,11 @@ Intake gather(const std::vector<Source>& sources, const LabelOptions& options) {
     if (source.store) add_store(intake, source, prefix_of(source));
   give_labels(std::span(intake.entries).subspan(first_stored), options);
   for (Entry& entry : intake.entries) entry.sample.columns.resize(intake.columns.size());
-  settle_classes(intake, options);
+  if (options.findings.empty())
+    settle_classes(intake, options);
+  else
+    settle_findings(intake, options);
+  settle_sources_and_views(intake);
   std::ranges::stable_sort(intake.entries, {},
                            [](const Entry& entry) -> const std::string& { return entry.sample.id; });
   return intake;

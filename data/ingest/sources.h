@@ -21,8 +21,8 @@ struct Source {
 /// Reads no image. A source that is missing or empty, and too many images, are InputErrors.
 std::vector<Source> open_sources(const std::vector<fs::path>& paths);
 
-/// Every image that has a class, sorted by id, with all that paths and label rows say of it. The entries
-/// point into `sources`.
-Intake gather(const std::vector<Source>& sources, const LabelOptions& options);
+/// Every image that has a class or findings, sorted by id, with all that paths and label rows say of it. The
+/// entries point into `sources`.
+Intake gather(const std::vector<Source>& sources, const LabelOptions& given);
 
 }  // namespace consilium::data

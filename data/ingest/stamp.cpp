@@ -43,6 +43,8 @@ std::string stamp_of(const std::vector<Source>& sources, const IngestOptions& op
     std::ranges::for_each(list, add);
   }
   if (!labels.label_pattern.empty()) add("--label-pattern " + labels.label_pattern);
+  for (const std::string& list : labels.findings) add("--findings " + list);
+  if (!labels.uncertain.empty()) add("--uncertain " + labels.uncertain);
   for (const std::string& file : labels.files) {
     add(digest(MappedFile(file).bytes()));
     // Their names can give the split.

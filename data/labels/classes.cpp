@@ -1,7 +1,7 @@
 #include "data/labels/classes.h"
 
 #include <algorithm>
-#include <map>
+#include <format>
 
 #include "base/error.h"
 #include "data/labels/condition.h"
@@ -13,17 +13,17 @@
 namespace consilium::data {
 namespace {
 
-using Renames = std::map<std::string, std::string>;
+constexpr auto several_findings = "several findings; --class defines classes by rule";
 
 std::vector<std::string> findings_of(const Entry& entry, const Findings& findings) {
   return entry.label_is_cell ? findings.in(entry.label) : split_at(entry.label, '|');
 }
 
 // Each label and each finding, by its spelling key.
-std::map<std::string, std::string> known_labels(const Intake& intake, const Findings& findings) {
+NamesByKey known_labels(const Intake& intake, const Findings& findings) {
   std::set<std::string> labels = intake.label_cells;
   for (const Entry& entry : intake.entries) labels.insert(entry.label);
-  std::map<std::string, std::string> known;
+  NamesByKey known;
   for (const std::string& label : labels) {
     known.emplace(spelling_key(label), label);
     for (const std::string& finding : findings.in(label)) known.emplace(spelling_key(finding), finding);
@@ -31,25 +31,8 @@ std::map<std::string, std::string> known_labels(const Intake& intake, const Find
   return known;
 }
 
-Renames parse_renames(const std::vector<std::string>& map, const std::map<std::string, std::string>& known) {
-  Renames renames;
-  for (const std::string& pair : map) {
-    const size_t equals = pair.rfind('=');
-    if (equals == 0 || equals == std::string::npos) throw InputError("--map '" + pair + "' must be FROM=TO");
-    const std::string from = pair.substr(0, equals);
-    if (!known.contains(spelling_key(from))) {
-      std::vector<std::string> names;
-      for (const auto& [key, name] : known)
-        if (!name.empty()) names.push_back(name);
-      throw InputError("--map '" + pair + "' matches nothing: " + unknown_name("class", from, names).what());
-    }
-    renames[spelling_key(from)] = valid_text(trimmed(pair.substr(equals + 1)));
-  }
-  return renames;
-}
-
 // Returns the reason to leave the image out, if any.
-const char* rename(Entry& entry, const Renames& renames, const Findings& findings) {
+const char* rename(Entry& entry, const NamesByKey& renames, const Findings& findings) {
   const bool whole = renames.contains(spelling_key(entry.label));
   std::map<std::string, std::string> classes;
   for (const std::string& finding : whole ? std::vector{entry.label} : findings_of(entry, findings)) {
@@ -58,9 +41,21 @@ const char* rename(Entry& entry, const Renames& renames, const Findings& finding
     classes.emplace(spelling_key(name), name);
   }
   if (classes.empty()) return "no label";
-  if (classes.size() > 1) return "several findings; --class defines classes by rule";
+  if (classes.size() > 1) return several_findings;
   entry.label = classes.begin()->second;
   return entry.label.empty() ? "left out by --map" : nullptr;
+}
+
+// In one cell, or in rows that follow each other as entries. Looks at what was left out from `first` on.
+size_t count_with_several(const Intake& intake, size_t first) {
+  std::set<std::string_view> images;
+  for (const LeftOut& item : std::span(intake.left_out).subspan(first))
+    if (item.reason == several_findings) images.insert(item.item);
+  for (size_t i = 1; i < intake.entries.size(); ++i) {
+    const Entry &one = intake.entries[i - 1], &other = intake.entries[i];
+    if (one.sample.id == other.sample.id && one.label != other.label) images.insert(one.sample.id);
+  }
+  return images.size();
 }
 
 void merge_spellings(std::vector<Entry>& entries, const std::function<std::string&(Entry&)>& field) {
@@ -93,13 +88,40 @@ void label_by_pattern(std::span<Entry> entries, const std::string& pattern) {
                      entries[0].sample.id);
 }
 
+NamesByKey parse_renames(const std::vector<std::string>& map, const NamesByKey& known) {
+  NamesByKey renames;
+  for (const std::string& pair : map) {
+    const size_t equals = pair.rfind('=');
+    if (equals == 0 || equals == std::string::npos) throw InputError("--map '" + pair + "' must be FROM=TO");
+    const std::string from = pair.substr(0, equals);
+    if (!known.contains(spelling_key(from))) {
+      std::vector<std::string> names;
+      for (const auto& [key, name] : known)
+        if (!name.empty()) names.push_back(name);
+      throw InputError("--map '" + pair + "' matches nothing: " + unknown_name("class", from, names).what());
+    }
+    renames[spelling_key(from)] = valid_text(trimmed(pair.substr(equals + 1)));
+  }
+  return renames;
+}
+
+const char* why_unlabelled(const LabelOptions& options) {
+  return options.label_pattern.empty() ? "no class folder" : "no match for --label-pattern";
+}
+
 void settle_classes(Intake& intake, const LabelOptions& options) {
   const Findings findings(intake.label_cells);
-  const Renames renames = parse_renames(options.map, known_labels(intake, findings));
-  const char* unlabelled = options.label_pattern.empty() ? "no class folder" : "no match for --label-pattern";
-  intake.leave_out_if(
-      [&](Entry& entry) { return entry.label.empty() ? unlabelled : rename(entry, renames, findings); });
+  const NamesByKey renames = parse_renames(options.map, known_labels(intake, findings));
+  const size_t earlier = intake.left_out.size();
+  intake.leave_out_if([&](Entry& entry) {
+    return entry.label.empty() ? why_unlabelled(options) : rename(entry, renames, findings);
+  });
   merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.label; });
+  if (const size_t images = count_with_several(intake, earlier); images > 0)
+    intake.notes.push_back(std::format("{} images have several findings. {}", images, findings_hint));
+}
+
+void settle_sources_and_views(Intake& intake) {
   merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.sample.source; });
   merge_spellings(intake.entries, [](Entry& entry) -> std::string& { return entry.sample.view; });
 }

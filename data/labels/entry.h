@@ -44,13 +44,15 @@ struct MaskEntry {
 struct Intake {
   std::vector<Entry> entries;
   std::vector<std::string> columns;
+  /// The names of Sample::findings. Until settle_findings(), only of the entries that tables gave.
+  std::vector<std::string> findings;
   std::vector<Duplicate> duplicates;
   std::vector<LeftOut> left_out;
   std::vector<MaskEntry> masks;
   std::vector<std::string> notes;  ///< As in an Index, like the hint.
   std::string patient_hint;
   std::string patient_column;         ///< The name of the one that gave Entry::patient_cell.
-  std::set<std::string> label_cells;  ///< Also those of rows that gave no entry.
+  std::set<std::string> label_cells;  ///< Or the findings in them. Also of rows that gave no entry.
 
   /// Leaves out each entry for which `reason` gives one.
   template <class Reason>

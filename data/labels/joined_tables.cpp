@@ -105,6 +105,13 @@ std::string JoinedTables::place(size_t table, size_t row) const {
                      tables_[table].line(row));
 }
 
+std::string JoinedTables::text(std::string_view cell) const {
+  std::string value = trimmed(cell);
+  if (valid_text(value) != value)
+    throw error(cell, "'" + valid_text(value) + "' is not UTF-8; save the table as 'CSV UTF-8'");
+  return is_missing(value) ? "" : value;
+}
+
 InputError JoinedTables::error(std::string_view cell, const std::string& cause) const {
   for (const Table& table : tables_)
     if (const auto row = table.row_of(cell)) return table.error(*row, cause);

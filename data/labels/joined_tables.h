@@ -34,6 +34,8 @@ class JoinedTables {
   bool any_cell(size_t field, const Condition::CellTest& test) const;
   /// "line N", with the table's name if there are several.
   std::string place(size_t table, size_t row) const;
+  /// A cell of rows_of(), trimmed; empty if it counts as blank. One that is not UTF-8 is an InputError.
+  std::string text(std::string_view cell) const;
   /// Names the table and the line of a cell of rows_of().
   InputError error(std::string_view cell, const std::string& cause) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/files/dicom_export.h"
+#include "data/labels/finding_columns.h"
 #include "data/text/columns.h"
 #include "data/text/spelling.h"
 
@@ -77,8 +78,11 @@ Layout layout_of(std::span<const Table> tables, const LabelOptions& options, boo
   };
   if (!options.image_column.empty() && std::ranges::none_of(tables, has_image_column))
     throw fields.unknown(options.image_column);
-  if (options.rules.empty() && options.label.empty() && options.label_pattern.empty())
-    layout.label = fields.find("label", options.label_column);
+  const bool gives_labels = options.rules.empty() && options.label.empty() && options.label_pattern.empty();
+  if (gives_labels && !options.findings.empty())
+    for (const std::string& name : finding_columns(tables, options))
+      layout.findings.push_back(fields.named(name));
+  if (gives_labels && layout.findings.empty()) layout.label = fields.find("label", options.label_column);
   if (layout.label && !options.label_column.empty()) keep_exact_name(layout.fields[*layout.label], tables);
   for (size_t table = 0; table < tables.size() && layout.label && options.label_column.empty(); ++table)
     if (const Column column = layout.fields[*layout.label].columns[table])

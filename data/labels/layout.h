@@ -23,6 +23,7 @@ struct Layout {
   std::vector<Field> fields;
   Column label, patient, source, view, split;
   std::vector<size_t> kept;
+  std::vector<size_t> findings;  ///< Where each has a column. There is no `label` then.
   std::vector<Condition> filters;
   std::vector<std::pair<std::string, Condition>> rules;
 

@@ -7,6 +7,7 @@
 
 #include "data/files/dicom_export.h"
 #include "data/labels/group_finder.h"
+#include "data/labels/table_findings.h"
 #include "data/labels/unused_columns.h"
 #include "data/text/spelling.h"
 
@@ -20,11 +21,16 @@ constexpr auto without_row = "a file without a row";
 // Turns each file's rows into entries.
 class Labeller {
  public:
-  Labeller(const JoinedTables& joined, Intake& intake)
-      : joined_(joined), layout_(joined.layout()), intake_(intake), rule_matched_(layout_.rules.size()) {}
+  // `findings` is null unless the tables give those.
+  Labeller(const JoinedTables& joined, Intake& intake, TableFindings* findings)
+      : joined_(joined),
+        layout_(joined.layout()),
+        intake_(intake),
+        findings_(findings),
+        rule_matched_(layout_.rules.size()) {}
 
   void add(int file) {
-    const Entry& image = joined_.files()[file];
+    Entry image = joined_.files()[file];
     std::vector<Row> rows = joined_.rows_of(file);
     if (rows.empty()) return intake_.left_out.push_back({image.sample.id, without_row});
     std::erase_if(rows, [&](const Row& row) {
@@ -32,15 +38,16 @@ class Labeller {
                                   [&](const Condition& filter) { return filter.holds(row); });
     });
     if (rows.empty()) return leave_out(file, filtered_out);
-    std::string label = image.label;
-    if (const char* reason = layout_.rules.empty() ? nullptr : classify(rows, label))
+    if (const char* reason = findings_ ? read_findings(rows, image) : classify(rows, image))
       return leave_out(file, reason);
     std::set<std::array<std::string, 3>> seen;
     for (const Row& row : rows) {
       Entry entry = described(image, row);
-      entry.label_is_cell = layout_.label.has_value();
-      entry.label = layout_.label ? text(row, layout_.label) : label;
-      if (entry.label_is_cell && entry.label.empty()) continue;
+      if (layout_.label && !findings_) {
+        entry.label_is_cell = true;
+        entry.label = text(row, layout_.label);
+        if (entry.label.empty()) continue;
+      }
       if (seen.insert({spelling_key(entry.label), entry.sample.split, id_key(entry.patient_cell)}).second)
         intake_.entries.push_back(std::move(entry));
     }
@@ -95,14 +102,7 @@ class Labeller {
       intake_.left_out.push_back({joined_.place(table, joined_.links_of(table, file)[0].row), reason, id});
   }
 
-  std::string text(const Row& row, Column field) const {
-    if (!field) return "";
-    std::string value = trimmed(row[*field]);
-    if (valid_text(value) != value)
-      throw joined_.error(row[*field],
-                          "'" + valid_text(value) + "' is not UTF-8; save the table as 'CSV UTF-8'");
-    return is_missing(value) ? "" : value;
-  }
+  std::string text(const Row& row, Column field) const { return field ? joined_.text(row[*field]) : ""; }
 
   Entry described(Entry entry, const Row& row) const {
     Sample& sample = entry.sample;
@@ -121,29 +121,48 @@ class Labeller {
     return entry;
   }
 
-  // Returns the reason to leave the image out, if any. No rule holds where the table with its column has no
-  // row.
-  const char* classify(const std::vector<Row>& rows, std::string& label) {
+  // No rule holds or fails where the table with its column has no row.
+  std::vector<Reading> apply_rules(const std::vector<Row>& rows) {
     const auto is_absent = [&](size_t field) { return rows[0][field].data() == nullptr; };
-    std::set<std::string> classes;
-    bool tested = false;
+    std::vector<Reading> readings(layout_.rules.size(), Reading::not_stated);
     for (size_t rule = 0; rule < layout_.rules.size(); ++rule) {
-      const auto& [name, condition] = layout_.rules[rule];
+      const Condition& condition = layout_.rules[rule].second;
       if (std::ranges::any_of(condition.columns(), is_absent)) continue;
-      tested = classified_ = true;
-      if (!condition.holds_for_image(rows)) continue;
-      classes.insert(name);
-      rule_matched_[rule] = true;
+      classified_ = true;
+      readings[rule] = condition.holds_for_image(rows) ? Reading::present : Reading::absent;
+      if (readings[rule] == Reading::present) rule_matched_[rule] = true;
     }
-    if (!tested) return without_row;
+    return readings;
+  }
+
+  // These two return the reason to leave the image out, if any.
+  const char* classify(const std::vector<Row>& rows, Entry& image) {
+    if (layout_.rules.empty()) return nullptr;
+    const std::vector<Reading> readings = apply_rules(rows);
+    if (std::ranges::none_of(readings, is_known)) return without_row;
+    std::set<std::string> classes;
+    for (size_t rule = 0; rule < readings.size(); ++rule)
+      if (readings[rule] == Reading::present) classes.insert(layout_.rules[rule].first);
     if (classes.size() != 1) return classes.empty() ? "matches no class" : "matches several classes";
-    label = *classes.begin();
+    image.label = *classes.begin();
     return nullptr;
+  }
+
+  const char* read_findings(const std::vector<Row>& rows, Entry& image) {
+    image.label_is_cell = true;
+    if (layout_.label) {
+      image.label = findings_->in_lists(rows);
+      return image.label.empty() ? "no label" : nullptr;
+    }
+    std::vector<Reading>& readings = image.sample.findings;
+    readings = layout_.rules.empty() ? findings_->in_columns(rows) : apply_rules(rows);
+    return std::ranges::count(readings, Reading::not_stated) == std::ssize(readings) ? without_row : nullptr;
   }
 
   const JoinedTables& joined_;
   const Layout& layout_;
   Intake& intake_;
+  TableFindings* findings_;
   std::vector<bool> rule_matched_;
   bool classified_ = false;
 };
@@ -203,14 +222,22 @@ void account_for(const JoinedTables& joined, size_t number, Intake& intake) {
     intake.patient_column = column_name(joined, *joined.layout().patient, number);
 }
 
+void name_findings(const Layout& layout, const TableFindings& findings, Intake& intake) {
+  for (const auto& [name, condition] : layout.rules) intake.findings.push_back(name);
+  for (const size_t field : layout.findings) intake.findings.push_back(valid_text(layout.fields[field].name));
+  for (const std::string& cell : std::exchange(intake.label_cells, {}))
+    for (const std::string& name : findings.in_cell(cell)) intake.label_cells.insert(name);
+  std::ranges::move(findings.notes(), std::back_inserter(intake.notes));
+}
+
 }  // namespace
 
 void apply_label_tables(Intake& intake, const LabelOptions& options) {
   const std::vector<Entry> files = std::exchange(intake.entries, {});
   const JoinedTables joined(files, options);
   const Layout& layout = joined.layout();
-  const bool by_folders =
-      !layout.label && layout.rules.empty() && options.label.empty() && options.label_pattern.empty();
+  const bool gives_labels = layout.label || !layout.rules.empty() || !layout.findings.empty();
+  const bool by_folders = !gives_labels && options.label.empty() && options.label_pattern.empty();
   if (by_folders && options.label_column.empty()) check_folders_name_classes(joined);
   for (size_t table = 0; table < joined.tables().size(); ++table) account_for(joined, table, intake);
   if (by_folders) intake.notes.emplace_back("The folders name the classes.");
@@ -224,10 +251,13 @@ void apply_label_tables(Intake& intake, const LabelOptions& options) {
   if (!layout.patient && options.patient_column.empty()) intake.patient_hint = patient_column_hint(joined);
   intake.columns = kept_names(options);
   intake.entries.reserve(files.size());
-  Labeller labeller(joined, intake);
+  std::optional<TableFindings> findings;
+  if (gives_labels && !options.findings.empty()) findings.emplace(joined, intake.label_cells);
+  Labeller labeller(joined, intake, findings ? &*findings : nullptr);
   labeller.check_values();
   for (int file = 0; file < std::ssize(files); ++file) labeller.add(file);
   labeller.check_rules_matched();
+  if (findings) name_findings(layout, *findings, intake);
 }
 
 void apply_dicom_tags(Intake& intake, const LabelOptions& options) {

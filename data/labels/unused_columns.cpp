@@ -82,9 +82,12 @@ void check_folders_name_classes(const JoinedTables& joined) {
   throw InputError(std::format(
       "{}: no column has a usual name for labels, such as 'label'. Name it with --label-column{}, define "
       "classes with{}, "
-      "or give all images one with --label.{}",
+      "or give all images one with --label.{}{}",
       joined.tables()[0].name(), column.empty() ? "" : " (perhaps '" + column + "')",
       rules.empty() ? " --class" : rules,
+      rules.empty()
+          ? ""
+          : " If each column is a finding, of which an image may have several, give --findings all.",
       folders.size() > 1 ? std::format(" If folders such as '{}' are the classes, give --label-column none.",
                                        *folders.rbegin())
                          : ""));

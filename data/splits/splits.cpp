@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "data/splits/stratify.h"
+#include "data/store/labels.h"
 
 namespace consilium::data {
 namespace {
@@ -23,6 +24,14 @@ struct Pool {
   RowList where(const auto& wanted) const {
     RowList found;
     std::ranges::copy_if(rows, std::back_inserter(found), [&](int row) { return wanted(samples[row]); });
+    return found;
+  }
+  bool has_findings() const { return !samples.empty() && !samples[0].findings.empty(); }
+  // For each class or finding, whether one of these rows has it.
+  std::vector<bool> labels_in(const RowList& part) const {
+    std::vector<bool> found(classes.size());
+    for (const int row : part)
+      for (const int label : labels_of(samples[row])) found[label] = true;
     return found;
   }
   Key key(std::string_view purpose) const { return Key(options.seed).with("split").with(purpose); }
@@ -42,6 +51,15 @@ void check_options(const SplitOptions& options) {
   const bool folds_validate = options.folds > 1 && options.test > 0 && options.validation == 0;
   if (!(options.validation > 0 && options.validation < 1) && !folds_validate)
     throw InputError(std::format("split.validation is {}; it must lie between 0 and 1", options.validation));
+}
+
+void check_group_count(const Pool& pool, size_t needed) {
+  std::unordered_set<std::string_view> groups;
+  for (const int row : pool.rows) groups.insert(pool.samples[row].group);
+  if (groups.size() < needed)
+    throw InputError(
+        std::format("the data have {} groups of patients or copies, and split.folds = {} needs {}",
+                    groups.size(), pool.options.folds, needed));
 }
 
 void check_class_sizes(const Pool& pool, size_t needed) {
@@ -95,7 +113,8 @@ void repair(const Pool& pool, Fold& fold, std::string_view name, Splits& splits)
 Splits split_by_folds(const Pool& pool) {
   const size_t count = pool.options.folds;
   const double test_share = count == 1 && pool.options.test == 0 ? 0.2 : pool.options.test;
-  check_class_sizes(pool, test_share > 0 ? std::max<size_t>(count + 1, 3) : count == 2 ? 4 : count);
+  const size_t needed = test_share > 0 ? std::max<size_t>(count + 1, 3) : count == 2 ? 4 : count;
+  (pool.has_findings() ? check_group_count : check_class_sizes)(pool, needed);
   RowList rest = pool.rows;
   const RowList test = test_share > 0 ? cut(pool, rest, test_share, pool.key("test")) : RowList();
   Splits splits;
@@ -204,12 +223,31 @@ void check_fold(const Pool& pool, size_t number, Splits& splits) {
     if (part->empty())
       throw InputError(std::format("fold {} has no {} images; see 'consilium audit', and the study's [split]",
                                    number, name));
-  std::vector<bool> trained(pool.classes.size());
-  for (const int row : fold.train) trained[pool.samples[row].label] = true;
+  if (pool.has_findings()) return;
+  const std::vector<bool> trained = pool.labels_in(fold.train);
   for (size_t label = 0; label < trained.size(); ++label)
     if (!trained[label])
       splits.notes.push_back(
           std::format("Fold {} has no training image of the class '{}'.", number, pool.classes[label]));
+}
+
+void note_rare_findings(const Pool& pool, Splits& splits) {
+  constexpr size_t most_named = 20;
+  std::set<size_t> rare;
+  for (const Fold& fold : splits.folds) {
+    const std::vector<bool> trained = pool.labels_in(fold.train), tested = pool.labels_in(fold.test);
+    for (size_t finding = 0; finding < trained.size(); ++finding)
+      if (!trained[finding] || !tested[finding]) rare.insert(finding);
+  }
+  if (rare.empty()) return;
+  std::string names;
+  size_t named = 0;
+  for (const size_t finding : rare)
+    if (named++ < most_named) names += (names.empty() ? "'" : ", '") + pool.classes[finding] + "'";
+  if (rare.size() > most_named) names += std::format(" and {} more", rare.size() - most_named);
+  splits.notes.push_back(std::format(
+      "Too few patients have {} for every fold to have a positive image both to train and to test on.",
+      names));
 }
 
 }  // namespace
@@ -217,16 +255,17 @@ void check_fold(const Pool& pool, size_t number, Splits& splits) {
 Splits make_splits(std::span<const Sample> samples, std::span<const std::string> classes,
                    const SplitOptions& options) {
   check_options(options);
-  if (classes.size() == 1)
+  Pool pool{samples, classes, options};
+  if (classes.size() == 1 && !pool.has_findings())
     throw InputError(
         "the data have only the class '" + classes[0] +
         "', and training needs two; name the folder that holds the class folders, or add another source");
-  Pool pool{samples, classes, options};
   const std::set<int> excluded(options.exclude.begin(), options.exclude.end());
   for (size_t row = 0; row < samples.size(); ++row)
     if (!excluded.contains(row)) pool.rows.push_back(row);
   Splits splits = split(pool);
   for (size_t number = 0; number < splits.folds.size(); ++number) check_fold(pool, number, splits);
+  if (pool.has_findings()) note_rare_findings(pool, splits);
   return splits;
 }
 

@@ -37,7 +37,7 @@ struct Splits {
 
 /// Depends on nothing but its arguments and the file `options.from`, whose groups and labels it ignores. A
 /// given or reused split that leaks loses rows on its training side. Bad options, and a class too small for
-/// the folds, are InputErrors.
+/// the folds, are InputErrors. A finding that is too rare gets a note.
 Splits make_splits(std::span<const Sample> samples, std::span<const std::string> classes,
                    const SplitOptions& options);
 

@@ -4,6 +4,7 @@
 
 #include "base/csv.h"
 #include "data/splits/splits.h"
+#include "data/store/labels.h"
 #include "data/text/spelling.h"
 
 namespace consilium::data {
@@ -29,7 +30,7 @@ void write_splits(const fs::path& path, std::span<const Fold> folds, std::span<c
   for (size_t number = 0; number < folds.size(); ++number)
     for (const auto& [row, part] : members(folds[number]))
       text += csv_row({std::to_string(number), samples[row].id, samples[row].group,
-                       classes[samples[row].label], std::string(part)});
+                       label_text(samples[row], classes, ""), std::string(part)});
   write_file(path, text);
 }
 

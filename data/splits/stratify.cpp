@@ -3,14 +3,24 @@
 #include <algorithm>
 #include <map>
 
+#include "data/store/labels.h"
+
 namespace consilium::data {
 namespace {
 
 struct Group {
   std::vector<int> rows;
-  std::map<int, int> counts;  // By class.
+  std::map<int, int> counts;  // By stratum.
   size_t part = 0;
+  double largest_share = 0;
 };
+
+// Findings get one more, which all images are in.
+std::vector<int> strata_of(const Sample& sample) {
+  std::vector<int> strata = labels_of(sample);
+  if (!sample.findings.empty()) strata.push_back(static_cast<int>(sample.findings.size()));
+  return strata;
+}
 
 // Largest first, since small groups can even out what large ones upset.
 std::vector<Group> shuffled_groups(std::span<const Sample> samples, std::span<const int> rows, Key key) {
@@ -18,7 +28,7 @@ std::vector<Group> shuffled_groups(std::span<const Sample> samples, std::span<co
   for (const int row : rows) {
     Group& group = by_name[samples[row].group];
     group.rows.push_back(row);
-    ++group.counts[samples[row].label];
+    for (const int stratum : strata_of(samples[row])) ++group.counts[stratum];
   }
   std::vector<Group> groups;
   groups.reserve(by_name.size());
@@ -26,6 +36,15 @@ std::vector<Group> shuffled_groups(std::span<const Sample> samples, std::span<co
   shuffle(groups, key);
   std::ranges::stable_sort(groups, std::greater(), [](const Group& group) { return group.rows.size(); });
   return groups;
+}
+
+// By the largest share that a group has of any finding, so that many others remain to even out what a group
+// with a rare one upsets.
+void put_rare_first(std::vector<Group>& groups, const std::vector<int>& totals) {
+  for (Group& group : groups)
+    for (const auto& [stratum, count] : group.counts)
+      group.largest_share = std::max(group.largest_share, 1.0 * count / totals[stratum]);
+  std::ranges::stable_sort(groups, std::greater(), &Group::largest_share);
 }
 
 // Each group goes where it adds least to the chi-squared distance from the wanted counts.
@@ -72,12 +91,15 @@ void fill_gaps(std::vector<Group>& groups, size_t parts, size_t classes) {
 
 std::vector<std::vector<int>> stratify(std::span<const Sample> samples, std::span<const int> rows,
                                        const std::vector<double>& shares, Key key) {
-  std::vector<int> totals;
-  for (const int row : rows) {
-    totals.resize(std::max<size_t>(totals.size(), samples[row].label + 1));
-    ++totals[samples[row].label];
-  }
   std::vector<Group> groups = shuffled_groups(samples, rows, key);
+  std::vector<int> totals;
+  for (const Group& group : groups) {
+    for (const auto& [stratum, count] : group.counts) {
+      totals.resize(std::max<size_t>(totals.size(), stratum + 1));
+      totals[stratum] += count;
+    }
+  }
+  if (!rows.empty() && !samples[rows[0]].findings.empty()) put_rare_first(groups, totals);
   deal(groups, shares, totals);
   fill_gaps(groups, shares.size(), totals.size());
   std::vector<std::vector<int>> parts(shares.size());

@@ -40,6 +40,7 @@ void visit_layout(AnyIndex& index, Visitor visitor) {
         pair("shard", &Mask::shard), pair("offset", &Mask::offset));
   visitor.list("notes", index.notes);
   visitor.attribute("patient_hint", index.patient_hint);
+  visitor.findings("samples/findings", index);
 }
 
 template <class Field>
@@ -56,6 +57,13 @@ struct Writer {
     values.reserve(rows.size());
     for (const Row& row : rows) values.push_back(row.*field);
     list(name, values);
+  }
+  void findings(const std::string& name, const Index& index) const {
+    if (!index.has_findings()) return;
+    std::string bytes;
+    for (const Sample& sample : index.samples) bytes += bytes_of(sample.findings);
+    file.createDataSet<int8_t>(name, HighFive::DataSpace(index.samples.size(), index.classes.size()))
+        .write_raw(reinterpret_cast<const int8_t*>(bytes.data()));
   }
 };
 
@@ -76,12 +84,24 @@ struct Reader {
     if (rows.size() != values.size()) throw HighFive::DataSetException(name + " has the wrong length");
     for (size_t i = 0; i < rows.size(); ++i) rows[i].*field = std::move(values[i]);
   }
+  void findings(const std::string& name, Index& index) const {
+    if (!file.exist(name)) return;
+    const HighFive::DataSet dataset = file.getDataSet(name);
+    const size_t width = index.classes.size();
+    if (dataset.getDimensions() != std::vector{index.samples.size(), width})
+      throw HighFive::DataSetException(name + " has the wrong shape");
+    std::vector<Reading> readings(dataset.getElementCount());
+    dataset.read_raw(reinterpret_cast<int8_t*>(readings.data()));
+    for (size_t row = 0; row < index.samples.size(); ++row)
+      index.samples[row].findings.assign(readings.data() + row * width, readings.data() + (row + 1) * width);
+  }
 };
 
 void check_consistent(const Index& index) {
   const auto is_sound = [&](const Sample& sample) {
-    return sample.label >= 0 && sample.label < index.classes.size() && sample.height > 0 &&
-           sample.width > 0 && std::max(sample.height, sample.width) <= index.max_side &&
+    const bool has_label = index.has_findings() || (sample.label >= 0 && sample.label < index.classes.size());
+    return has_label && sample.height > 0 && sample.width > 0 &&
+           std::max(sample.height, sample.width) <= index.max_side &&
            sample.columns.size() == index.columns.size();
   };
   if (index.places.size() != index.samples.size() || !std::ranges::all_of(index.samples, is_sound))
@@ -103,6 +123,7 @@ void set_digests(Index& index) {
          {std::to_string(sample.label), sample.group, sample.source, sample.view, sample.split})
       rest += field + '\0';
     for (const std::string& cell : sample.columns) rest += cell + '\0';
+    rest += bytes_of(sample.findings);
   }
   for (const Mask& mask : index.masks) rest += std::to_string(mask.row) + '\0' + mask.digest;
   index.pixels_digest = digest(pixels);

@@ -10,7 +10,7 @@
 
 namespace consilium::data {
 
-inline constexpr int store_version = 2;
+inline constexpr int store_version = 3;
 
 /// Reasons for leaving something out that more than one step refers to.
 inline constexpr auto conflicting_labels = "conflicting labels";
@@ -50,7 +50,7 @@ struct Index {
   /// empty if the ids have their source's name already.
   std::string name, origin;
   std::string pixels_digest, digest;
-  std::vector<std::string> classes, columns;
+  std::vector<std::string> classes, columns;  ///< In a store of findings, `classes` names those.
   std::vector<Sample> samples;
   std::vector<Place> places;  ///< For each sample.
   std::vector<Duplicate> duplicates;
@@ -59,6 +59,8 @@ struct Index {
   /// Sentences on what ingest chose, such as the rule that gave the patients.
   std::vector<std::string> notes;
   std::string patient_hint;  ///< A sentence on the option that may find the patients that are unknown.
+
+  bool has_findings() const { return !samples.empty() && !samples.front().findings.empty(); }
 };
 
 /// Sets the two digests from the other fields.

@@ -26,7 +26,7 @@ class Store {
   Store(const fs::path& folder, Index index);
 
   const fs::path& folder() const { return folder_; }
-  /// Sorted by name.
+  /// Or its findings. Sorted by name.
   const std::vector<std::string>& classes() const { return index_.classes; }
   /// Sorted by id. A sample's position here is its row.
   const std::vector<Sample>& samples() const { return index_.samples; }

@@ -18,6 +18,7 @@ int explain_command(const Words& words) {
       "such as layer3; default: the last feature maps");
   add("class", po::value(&explanation.class_name)->value_name("NAME"),
       "the class to explain; default: the predicted one");
+  add("finding", po::value(&explanation.class_name)->value_name("NAME"), "the same for a model of findings");
   add("maps", po::bool_switch(&explanation.maps), "also write the heat alone, as <id>.heat.png");
   add("skip-bad", po::bool_switch(&skip_bad), "leave unreadable images out instead of stopping");
   add_device_options(options, choice);

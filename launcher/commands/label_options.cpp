@@ -25,6 +25,10 @@ void add_label_options(po::options_description& options, data::IngestOptions& in
   option("label", labels.label, "CLASS", "give every image this class");
   option("label-pattern", labels.label_pattern, "REGEX",
          "take the class from the path, as in '_(\\d)\\.png'");
+  option("findings", labels.findings, "all|A,B,...",
+         "learn these findings, of which an image may have several, in place of classes");
+  add("uncertain", one_of(labels.uncertain, "uncertain", {"ignore", "positive", "negative"}),
+      "what an uncertain finding (-1) becomes: ignore (the default), positive or negative");
   option("patient-pattern", labels.patient_pattern, "REGEX",
          "take the patient from the path, as in 'patient(\\d+)'");
   option("keep", labels.keep, "A,B,...",

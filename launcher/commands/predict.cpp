@@ -16,7 +16,7 @@ int predict_command(const Words& words) {
   add("output,o", po::value(&output)->value_name("FILE.csv"),
       "where the table goes; default: standard output");
   add_model_options(options, choice);
-  add("calibrated", po::bool_switch(&calibrated), "scale the probabilities by the fitted temperature");
+  add("calibrated", po::bool_switch(&calibrated), "calibrate the probabilities as was fitted on validation");
   add("skip-bad", po::bool_switch(&skip_bad), "leave unreadable images out instead of stopping");
   add_device_options(options, choice);
   const Words paths = parse(words, "predict RUN IMAGE_OR_DIR... -o FILE.csv", options, 2, SIZE_MAX);

@@ -82,9 +82,11 @@ std::string routine_line(const json& event) {
                        tasks - done, tasks);
   }
   if (event["event"] == "epoch") {
-    return std::format("{} epoch {}: loss {}, validation loss {}, validation accuracy {}", fit_name(event),
+    const bool has_findings = event.contains("validation_auroc");
+    return std::format("{} epoch {}: loss {}, validation loss {}, validation {} {}", fit_name(event),
                        text_of(event, "epoch"), text_of(event, "loss"), text_of(event, "validation_loss"),
-                       text_of(event, "validation_accuracy"));
+                       has_findings ? "mean AU-ROC" : "accuracy",
+                       text_of(event, has_findings ? "validation_auroc" : "validation_accuracy"));
   }
   if (!ends_task(event, "done")) return "";
   return std::format("finished {} in {}", text_of(event, "task"), duration_text(event.value("seconds", 0.0)));

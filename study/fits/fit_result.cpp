@@ -31,8 +31,8 @@ network::Arrays result_arrays(const FitResult& result) {
   }
   const auto kept = std::make_shared<std::vector<double>>();
   std::vector<double>& history = *kept;
-  for (const auto& [epoch, loss, validation_loss, validation_accuracy] : result.history)
-    history.insert(history.end(), {static_cast<double>(epoch), loss, validation_loss, validation_accuracy});
+  for (const auto& [epoch, loss, validation_loss, validation_score] : result.history)
+    history.insert(history.end(), {static_cast<double>(epoch), loss, validation_loss, validation_score});
   file.tensors["history"] = {
       network::Element::Float64, {std::ssize(result.history), history_columns}, bytes_of(history), kept};
   file.metadata[result_format.kind] = record_text(result_format, {{"models", models},

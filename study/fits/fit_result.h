@@ -11,7 +11,8 @@ namespace consilium::study {
 
 struct EpochRecord {
   int epoch = 0;  ///< Counts from 1, over all the member's phases.
-  double loss = 0, validation_loss = 0, validation_accuracy = 0;
+  double loss = 0, validation_loss = 0;
+  double validation_score = 0;  ///< The accuracy or, of findings, the mean AU-ROC, which may be NaN.
 };
 
 /// One model's probabilities, row after row in the order of FoldRows.

@@ -57,7 +57,7 @@ struct Recipe {
   float lr_decay = 1;                  ///< A further factor for each epoch.
   std::string loss = "cross-entropy";  ///< In targets::Losses.
   float focal_gamma = 0;               ///< 0: the loss has no focus.
-  bool class_weights = false;          ///< Inverse frequency, counted after oversampling.
+  bool class_weights = false;          ///< See loss_weights().
   bool oversample = false;
   bool freeze_batch_norm = false;  ///< In the trunks: statistics, weight and bias stay as they are.
   int patience = 0;                ///< Epochs without a lower validation loss before stopping. 0: never.
@@ -68,6 +68,7 @@ struct Recipe {
   float layer_decay = 1;               ///< A factor on the rate for each of network::depths_below_head().
   bool decay_norms_and_biases = true;  ///< False spares them, layer scales and embeddings the weight decay.
   std::string balance = "none";        ///< Or "source": see image_weights().
+  float negative_gamma = 0, margin = 0;  ///< As in targets::LossShape.
 };
 
 /// Where a trunk's first values come from.
@@ -96,6 +97,7 @@ struct ClassicalFit {
   float mask_centre = 0;  ///< Share of each side that is blacked out in the middle.
   int neighbours = 2;
   int trees = 100, min_leaf = 1, min_split = 2;
+  int max_samples = 0;  ///< The most rows that a tree draws. 0: as many as there are.
 };
 
 /// Training one (member, fold, phase).

@@ -27,10 +27,13 @@ CONSILIUM_JSON_EXTENDED(Recipe,
                         (first_epoch, epochs, batch, optimizer, lr, weight_decay, momentum, schedule, cycles,
                          lr_decay, focal_gamma, class_weights, oversample, freeze_batch_norm, patience,
                          replicas, augment),
-                        (loss, warmup, clip_norm, layer_decay, decay_norms_and_biases, balance))
+                        (loss, warmup, clip_norm, layer_decay, decay_norms_and_biases, balance,
+                         negative_gamma, margin))
 CONSILIUM_JSON(TrunkWeights, file, is_model, identity)
 CONSILIUM_JSON(NeuralFit, network, weights, start, recipe)
-CONSILIUM_JSON(ClassicalFit, kind, pixels, histogram, mask_centre, neighbours, trees, min_leaf, min_split)
+CONSILIUM_JSON_EXTENDED(ClassicalFit,
+                        (kind, pixels, histogram, mask_centre, neighbours, trees, min_leaf, min_split),
+                        (max_samples))
 CONSILIUM_JSON_EXTENDED(Fit,
                         (key, member, fold, phase, seed, height, width, positive, needs, outputs,
                          test_augment, neural, classical),

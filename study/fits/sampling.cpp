@@ -36,6 +36,21 @@ std::vector<Stratum> strata_of(const Job& job, const Fit& fit) {
   return {{images, std::ssize(images) * (1 + fit.neural->recipe.augment.copies)}};
 }
 
+/// Each finding's negatives over its positives in training. One more of each keeps it finite.
+std::vector<double> odds_against(const Job& job, const Fit& fit) {
+  const int width = job.targets.width();
+  std::vector<double> positives(width, 1), negatives(width, 1);
+  for (const int image : job.folds[fit.fold].train) {
+    for (int finding = 0; finding < width; ++finding) {
+      if (!job.targets.is_known(image, finding)) continue;
+      positives[finding] += job.targets.value(image, finding);
+      negatives[finding] += 1 - job.targets.value(image, finding);
+    }
+  }
+  std::ranges::transform(negatives, positives, negatives.begin(), std::divides());
+  return negatives;
+}
+
 }  // namespace
 
 targets::Targets targets_of(const Job& job, const Fit& fit, std::span<const int> images) {
@@ -48,10 +63,24 @@ int width_of(const Job& job, const Fit& fit) { return targets_of(job, fit, {}).w
 std::vector<float> loss_weights(const Job& job, const Fit& fit) {
   std::vector<float> weights(width_of(job, fit), 1);
   if (!fit.neural->recipe.class_weights) return weights;
+  if (job.targets.link() == targets::Link::sigmoid) {
+    // The whole ratio would let a few images of a rare finding drown the gradient of the layers that all
+    // share.
+    std::ranges::transform(odds_against(job, fit), weights.begin(),
+                           [](double odds) { return std::sqrt(odds); });
+    return weights;
+  }
   const double even = static_cast<double>(draws_per_epoch(job, fit)) / weights.size();
   std::ranges::transform(class_strata(job, fit), weights.begin(),
                          [&](const Stratum& stratum) { return even / std::max<int64_t>(stratum.draws, 1); });
   return weights;
+}
+
+std::vector<float> prior_logits(const Job& job, const Fit& fit) {
+  std::vector<float> logits = loss_weights(job, fit);
+  std::ranges::transform(logits, odds_against(job, fit), logits.begin(),
+                         [](float weight, double odds) { return std::log(weight / odds); });
+  return logits;
 }
 
 int64_t draws_per_epoch(const Job& job, const Fit& fit) {

@@ -30,8 +30,11 @@ targets::Targets targets_of(const Job& job, const Fit& fit, std::span<const int>
 /// How many outputs its model has.
 int width_of(const Job& job, const Fit& fit);
 
-/// Of each class, or of each finding's positives, in a neural fit's loss.
+/// In a neural fit's loss; all 1 without `class_weights`. A class weighs its inverse frequency, counted after
+/// oversampling. A finding's positives weigh the square root of its negatives over its positives.
 std::vector<float> loss_weights(const Job& job, const Fit& fit);
+/// For each finding, the constant logit with the least weighted cross-entropy on the training rows.
+std::vector<float> prior_logits(const Job& job, const Fit& fit);
 /// For each of the job's images, a further factor on its loss. With `balance`, the classes that a source has
 /// weigh the same within it, and each source keeps its share of the whole. Empty without.
 std::vector<float> image_weights(const Job& job, const Fit& fit);

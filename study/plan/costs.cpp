@@ -63,11 +63,13 @@ FitCost classical_cost(const Job& job, const Fit& fit, const Hardware& hardware)
   const double pixels = fit.classical->pixels ? double{1} * fit.height * fit.width : 256,
                train = rows.train.size();
   const bool forest = fit.classical->kind == "forest";
-  const double seconds = forest ? fit.classical->trees * train * std::sqrt(pixels) * 2e-8
+  const double drawn =
+      fit.classical->max_samples > 0 ? std::min<double>(train, fit.classical->max_samples) : train;
+  const double seconds = forest ? fit.classical->trees * drawn * std::sqrt(pixels) * 2e-8
                                 : train * (rows.validation.size() + rows.test.size()) * pixels * 2e-11;
   return {.seconds = 0.05 + seconds / hardware.threads,
           .memory_bytes = static_cast<int64_t>(hardware.gpu ? 0 : std::min(train * pixels, 2e9)),
-          .model_bytes = static_cast<int64_t>(forest ? fit.classical->trees * train * 4 : train * pixels)};
+          .model_bytes = static_cast<int64_t>(forest ? fit.classical->trees * drawn * 4 : train * pixels)};
 }
 
 int64_t evaluations_of(const Job& job, const Fit& fit) {

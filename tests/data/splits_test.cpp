@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -148,6 +149,48 @@ TEST(Splits, AReusedSplitFindsIdsWhoseAccentsAreEncodedOtherwise) {
   write_file(scratch / "splits.csv", "id,split\né,train\no\u0308,test\n");
   const std::vector<Sample> samples = {{"e\u0301"}, {"ö"}};
   EXPECT_EQ(read_splits(scratch / "splits.csv", samples), (std::vector<Fold>{{{0}, {}, {1}}}));
+}
+
+/// Patients with up to 20 images, who keep their findings from one image to the next more often than not.
+std::vector<Sample> with_findings(const std::vector<double>& prevalences, Key key) {
+  std::vector<Sample> samples;
+  for (int patient = 0; patient < 1500; ++patient) {
+    const Key own = key.with(patient);
+    const int images = 1 + static_cast<int>(20 * std::pow(own.uniform(), 6));
+    for (int image = 0; image < images; ++image) {
+      Sample& sample = samples.emplace_back(std::to_string(samples.size()), -1, std::to_string(patient));
+      for (size_t finding = 0; finding < prevalences.size(); ++finding) {
+        const double draw = own.with(finding).with(image / 3).uniform();
+        sample.findings.push_back(draw < prevalences[finding] ? Reading::present
+                                  : draw > 0.9                ? Reading::uncertain
+                                                              : Reading::absent);
+      }
+    }
+  }
+  return samples;
+}
+
+TEST(Splits, EveryFoldHasItsShareOfEachFindingAndOneThatIsTooRareIsNoted) {
+  const std::vector<double> prevalences = {0.3, 0.1, 0.05, 0.02, 0.005, 0};
+  const std::vector<std::string> names = {"a", "b", "c", "d", "e", "never"};
+  for (uint64_t seed = 0; seed < 10; ++seed) {
+    const std::vector<Sample> samples = with_findings(prevalences, Key(seed));
+    const Splits splits = make_splits(samples, names, {.seed = seed});
+    EXPECT_THAT(splits.notes, testing::ElementsAre(HasSubstr("have 'never' for")));
+    for (const Fold& fold : splits.folds) {
+      expect_no_leak(samples, fold);
+      EXPECT_NEAR(fold.test.size(), samples.size() / 5.0, samples.size() / 200.0);
+      EXPECT_NEAR(fold.validation.size(), samples.size() * 0.08, samples.size() / 200.0);
+      for (size_t finding = 0; finding < names.size(); ++finding) {
+        const auto has_it = [&](const Sample& sample) {
+          return sample.findings[finding] == Reading::present;
+        };
+        const auto all = static_cast<double>(std::ranges::count_if(samples, has_it));
+        EXPECT_NEAR(std::ranges::count_if(fold.test, [&](int row) { return has_it(samples[row]); }), all / 5,
+                    3 + all / 100);
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -54,7 +54,13 @@ def ingest(folder: Path, *words: object) -> Store:
             for name, column in index["samples"].items()
         }
         digest = index.attrs["digest"]
-    table["label"] = [classes[label] for label in table["label"]]
+    if "findings" in table:
+        table["label"] = [
+            "|".join(name for name, value in zip(classes, row, strict=True) if value == 1)
+            for row in table["findings"]
+        ]
+    else:
+        table["label"] = [classes[label] for label in table["label"]]
     rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
     return Store(folder, output, digest, classes, {row["id"]: row for row in rows})
 

@@ -7,6 +7,7 @@ class None means that the image is left out.
 import gzip
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -243,6 +244,25 @@ def test_the_manuals_commands_read_the_public_layouts(tmp_path, monkeypatch, min
     }
     pairs = {(store.samples[name]["group"], patient) for name, (_, _, patient) in images.items()}
     assert len(pairs) == len(dict(pairs)) == len({patient for _, patient in pairs})
+
+
+@pytest.mark.parametrize(
+    ("miniature", "labels"),
+    [
+        (nih, {"": 4, "Mass|Pneumonia": 4, "Mass": 4}),
+        (chexpert, {"Support Devices": 3, "Cardiomegaly|Pneumonia": 4, "Cardiomegaly": 4}),
+        (mimic, {"Support Devices": 4, "Cardiomegaly|Pneumonia": 4, "Cardiomegaly": 4}),
+        (padchest, {"": 4, "infiltrates|pneumonia": 4, "atypical pneumonia": 4}),
+        (vindr, {"": 4, "Cardiomegaly|Nodule/Mass": 4, "ILD|Nodule/Mass": 4}),
+    ],
+)
+def test_the_manuals_commands_read_the_public_findings(tmp_path, monkeypatch, miniature, labels):
+    monkeypatch.chdir(tmp_path)
+    images = miniature()
+    store = ingest(tmp_path / "store", *manual_command(f"{miniature.__name__}-findings"))
+    assert Counter(store.field("label").values()) == labels
+    assert store.field("split") == {name: images[name][1] for name in store.samples}
+    assert len(set(store.field("group").values())) == len({images[name][2] for name in store.samples})
 
 
 @pytest.mark.real_data

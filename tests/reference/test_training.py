@@ -9,6 +9,7 @@ import timm
 import torch
 import torch.nn.functional as F
 from safetensors.torch import load_file, save_file
+from timm.loss import AsymmetricLossMultiLabel
 
 MEAN, DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -147,6 +148,30 @@ def test_steps_on_masked_findings_match_pytorch(tmp_path, width, gamma, ranks, d
     weights = torch.linspace(0.5, 4, width).tolist()
     actual = case.probe("train", ranks, recipe=recipe, classes=width, class_weights=weights, device=device)
     case.assert_same_changes(actual, case.train(recipe, weights), 0.02)
+
+
+class AsymmetricCase(FindingsCase):
+    def __init__(self, folder, images, reference):
+        super().__init__(folder, images, 14, bias=2)
+        # Some probabilities lie below the margin. timm's loss takes no soft values.
+        self.model.fc.bias.data = torch.linspace(-6, 4, 14)
+        self.save()
+        self.findings, self.reference = self.findings.round(), reference
+        save_file({"grey": self.grey, "findings": self.findings, "mask": self.mask}, folder / "in")
+
+    def loss(self, logits, rows, gamma, weights):
+        values, known = self.findings[rows].double(), self.mask[rows] > 0
+        return self.reference(logits[known], values[known]) / known.sum().clamp(min=1)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("positive", "negative", "margin"), [(0, 4, 0.05), (1, 2, 0.2)])
+def test_the_asymmetric_loss_matches_timm(tmp_path, positive, negative, margin, device):
+    case = AsymmetricCase(tmp_path, [6, 5, 6, 6], AsymmetricLossMultiLabel(negative, positive, margin))
+    shape = {"loss": "asymmetric", "focal_gamma": positive, "negative_gamma": negative, "margin": margin}
+    recipe = {"batch": 6, "optimizer": "sgd", "lr": 1e-3, **shape}
+    actual = case.probe("train", recipe=recipe, classes=14, class_weights=[1] * 14, device=device)
+    case.assert_same_changes(actual, case.train(recipe, [1] * 14), 0.02)
 
 
 @pytest.mark.parametrize("gamma", [0, 0.5])

@@ -78,6 +78,21 @@ void ThreadPool::run(size_t count, const std::function<void(size_t)>& body, doub
   parallel_for(count, step, std::max(threads, 1));
 }
 
+std::vector<float> prevalences(const targets::Targets& targets, std::span<const float> otherwise) {
+  std::vector<float> sums(targets.width()), known(targets.width());
+  for (size_t row = 0, rows = targets.size(); row < rows; ++row) {
+    for (int finding = 0; finding < targets.width(); ++finding) {
+      sums[finding] += static_cast<float>(targets.value(row, finding));
+      known[finding] += targets.is_known(row, finding) ? 1 : 0;
+    }
+  }
+  for (size_t finding = 0; finding < sums.size(); ++finding)
+    sums[finding] = known[finding] > 0  ? sums[finding] / known[finding]
+                    : otherwise.empty() ? 0
+                                        : otherwise[finding];
+  return sums;
+}
+
 study::FitResult fit_classical(const study::Job& job, const study::Fit& fit, int threads,
                                const Progress& progress) {
   const study::ClassicalFit& settings = fit.classical.value();
@@ -94,12 +109,12 @@ study::FitResult fit_classical(const study::Job& job, const study::Fit& fit, int
 
   TrainingSet training_set{.settings = settings,
                            .samples = samples_in(pixels, image_size, features, fold.train),
-                           .labels = study::targets_of(job, fit, fold.train).class_indices(),
-                           .classes = study::width_of(job, fit),
+                           .targets = study::targets_of(job, fit, fold.train),
                            .key = Key(fit.seed).with(settings.kind).with(fit.fold),
                            .scratch = job.scratch};
-  if (training_set.labels.empty()) throw InputError("the member '" + fit.member + "' has no training images");
-  Learned model{{settings, fit.height, fit.width, training_set.classes, learner.holds_training_pixels},
+  const int width = training_set.targets.width();
+  if (fold.train.empty()) throw InputError("the member '" + fit.member + "' has no training images");
+  Learned model{{settings, fit.height, fit.width, width, learner.holds_training_pixels},
                 learner.fit(training_set, pool(0, learner.fit_share))};
   model.arrays.metadata[classical_format.kind] = record_text(classical_format, model.about);
 
@@ -107,7 +122,7 @@ study::FitResult fit_classical(const study::Job& job, const study::Fit& fit, int
   scored.insert(scored.end(), fold.test.begin(), fold.test.end());
   const std::vector<float> scores =
       learner.predict(model, samples_in(pixels, image_size, features, scored), pool(learner.fit_share, 1));
-  const auto test_start = scores.begin() + fold.validation.size() * training_set.classes;
+  const auto test_start = scores.begin() + fold.validation.size() * width;
   study::FitResult result{.threads = threads, .precision = "fp32", .device = "cpu"};
   for (const study::Output& output : fit.outputs) {
     network::write_arrays(job.run / study::model_path(fit, output), model.arrays);

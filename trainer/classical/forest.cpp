@@ -76,11 +76,13 @@ Forest unpack(const Learned& model, int64_t features) {
 network::Arrays fit_forest(const TrainingSet& training_set, const ThreadPool& pool) {
   const std::shared_ptr<uint8_t> columns = columns_of(training_set.samples, training_set.scratch, pool);
   std::vector<Tree> trees(training_set.settings.trees);
+  const bool has_findings = training_set.targets.link() == targets::Link::sigmoid;
+  const std::vector<float> means = has_findings ? prevalences(training_set.targets) : std::vector<float>();
   const auto grow = [&](size_t i) {
-    trees[i] = grow_tree(training_set, columns.get(), training_set.key.with(i));
+    trees[i] = grow_tree(training_set, columns.get(), means, training_set.key.with(i));
   };
   pool.run(trees.size(), grow, transpose_share, 1);
-  return pack(trees, training_set.classes);
+  return pack(trees, training_set.targets.width());
 }
 
 std::vector<float> predict_forest(const Learned& model, const Samples& samples, const ThreadPool& pool) {

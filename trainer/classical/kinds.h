@@ -28,11 +28,13 @@ struct ThreadPool {
 struct TrainingSet {
   study::ClassicalFit settings;
   Samples samples;
-  std::vector<int> labels;
-  int classes = 0;
+  targets::Targets targets;
   Key key;
   fs::path scratch;
 };
+
+/// For each class or finding, the mean of its known values. Without any, it is that of `otherwise`, or 0.
+std::vector<float> prevalences(const targets::Targets& targets, std::span<const float> otherwise = {});
 
 /// A trained model. Its tensors may come from a damaged file, so whoever reads them checks them.
 struct Learned {
@@ -41,11 +43,14 @@ struct Learned {
   fs::path path;  ///< For messages.
 };
 
-/// scikit-learn's KNeighborsClassifier, with exact distances. Of equally near rows the earlier wins.
+/// scikit-learn's KNeighborsClassifier, with exact distances. Of equally near rows the earlier wins. A
+/// finding's probability is its share among the neighbours where it is known, or else its prevalence.
 network::Arrays fit_neighbours(const TrainingSet& training_set, const ThreadPool& pool);
 std::vector<float> predict_neighbours(const Learned& model, const Samples& samples, const ThreadPool& pool);
 
 /// scikit-learn's RandomForestClassifier: bootstrap, Gini, and the square root of the features at each split.
+/// Findings are its several outputs. An unknown value counts as the prevalence in a split, and not at all in
+/// a leaf.
 network::Arrays fit_forest(const TrainingSet& training_set, const ThreadPool& pool);
 std::vector<float> predict_forest(const Learned& model, const Samples& samples, const ThreadPool& pool);
 

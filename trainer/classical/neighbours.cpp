@@ -19,22 +19,33 @@ static_assert(feature_block <= longest_dot && query_block % dot_tile == 0 && row
 struct Memory {
   std::span<const uint8_t> rows;
   std::span<const int64_t> offsets;
-  std::span<const int32_t> labels;
+  targets::Targets targets;
   size_t features;
 };
 
-Memory memory_of(const Learned& model, size_t features) {
-  const Memory memory{
+targets::Targets targets_in(const Learned& model) {
+  if (!model.arrays.tensors.contains("findings")) {
+    const auto labels =
+        values_of<int32_t>(network::tensor_of(model.arrays, "labels", network::Element::Int32, model.path));
+    return targets::Targets::of_classes(model.about.classes, {labels.begin(), labels.end()});
+  }
+  const auto values =
+      values_of<float>(network::tensor_of(model.arrays, "findings", network::Element::Float32, model.path));
+  return {targets::Link::sigmoid, model.about.classes, {values.begin(), values.end()}};
+}
+
+Memory memory_of(const Learned& model, size_t features) try {
+  Memory memory{
       values_of<uint8_t>(network::tensor_of(model.arrays, "rows", network::Element::UInt8, model.path)),
       values_of<int64_t>(network::tensor_of(model.arrays, "offsets", network::Element::Int64, model.path)),
-      values_of<int32_t>(network::tensor_of(model.arrays, "labels", network::Element::Int32, model.path)),
-      features};
-  const size_t count = memory.labels.size();
-  const auto is_class = [&](int label) { return label >= 0 && label < model.about.classes; };
+      targets_in(model), features};
+  const size_t count = memory.targets.size();
   if (count == 0 || memory.rows.size() != count * features || memory.offsets.size() != count ||
-      model.about.settings.neighbours < 1 || !std::ranges::all_of(memory.labels, is_class))
-    throw Damaged(model.path.string() + " is damaged: its rows and labels do not agree");
+      model.about.settings.neighbours < 1)
+    throw std::invalid_argument("the rows do not fit");
   return memory;
+} catch (const std::invalid_argument&) {
+  throw Damaged(model.path.string() + " is damaged: its rows and labels do not agree");
 }
 
 /// One block of queries, less 128.
@@ -79,8 +90,8 @@ using Nearest = std::priority_queue<std::pair<int64_t, size_t>>;
 
 std::vector<Nearest> search(const Memory& memory, const Queries& queries, size_t count, size_t wanted) {
   std::vector<Nearest> nearest(count);
-  for (size_t first = 0; first < memory.labels.size(); first += row_block) {
-    const size_t rows = std::min(row_block, memory.labels.size() - first);
+  for (size_t first = 0; first < memory.offsets.size(); first += row_block) {
+    const size_t rows = std::min(row_block, memory.offsets.size() - first);
     const Products products = multiply(memory, first, rows, queries, count);
     for (size_t row = 0; row < rows; ++row) {
       for (size_t query = 0; query < count; ++query) {
@@ -107,30 +118,37 @@ network::Arrays fit_neighbours(const TrainingSet& training_set, const ThreadPool
     for (const int value : values) offset += value * (value - 256);
     offsets[row] = offset;
   });
-  return {{{"rows",
-            {network::Element::UInt8,
-             {count, features},
-             bytes_of(std::span(table.get(), count * features)),
-             table}},
-           {"offsets", network::own_array(network::Element::Int64, {count}, std::string(bytes_of(offsets)))},
-           {"labels", network::own_array(network::Element::Int32, {count},
-                                         std::string(bytes_of(training_set.labels)))}}};
+  network::Arrays model{
+      {{"rows",
+        {network::Element::UInt8,
+         {count, features},
+         bytes_of(std::span(table.get(), count * features)),
+         table}},
+       {"offsets", network::own_array(network::Element::Int64, {count}, std::string(bytes_of(offsets)))}}};
+  const targets::Targets& targets = training_set.targets;
+  if (targets.link() == targets::Link::softmax)
+    model.tensors["labels"] =
+        network::own_array(network::Element::Int32, {count}, std::string(bytes_of(targets.class_indices())));
+  else
+    model.tensors["findings"] = network::own_array(network::Element::Float32, {count, targets.width()},
+                                                   std::string(bytes_of(targets.packed())));
+  return model;
 }
 
 std::vector<float> predict_neighbours(const Learned& model, const Samples& samples, const ThreadPool& pool) {
   const Memory memory = memory_of(model, samples.features);
-  const size_t classes = model.about.classes;
-  const size_t wanted = std::min<size_t>(model.about.settings.neighbours, memory.labels.size());
-  std::vector<float> scores(samples.count * classes);
+  const std::vector<float> means = prevalences(memory.targets);
+  const size_t wanted = std::min<size_t>(model.about.settings.neighbours, memory.offsets.size());
+  std::vector<float> scores(samples.count * means.size());
   pool.run((samples.count + query_block - 1) / query_block, [&](size_t block) {
     const size_t first = block * query_block, count = std::min(query_block, samples.count - first);
-    size_t query = first;
+    float* into = &scores[first * means.size()];
     for (Nearest& nearest : search(memory, Queries(samples, first, count), count, wanted)) {
-      for (; !nearest.empty(); nearest.pop()) ++scores[query * classes + memory.labels[nearest.top().second]];
-      ++query;
+      std::vector<int> rows;
+      for (; !nearest.empty(); nearest.pop()) rows.push_back(static_cast<int>(nearest.top().second));
+      into = std::ranges::copy(prevalences(memory.targets.select(rows), means), into).out;
     }
   });
-  for (float& votes : scores) votes /= static_cast<float>(wanted);
   return scores;
 }
 

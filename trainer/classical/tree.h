@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "trainer/classical/kinds.h"
@@ -15,10 +16,12 @@ struct TreeNode {
 
 struct Tree {
   std::vector<TreeNode> nodes;  ///< The root comes first, and children after their parent.
-  std::vector<float> shares;    ///< Of each class in each leaf.
+  std::vector<float> shares;    ///< Of each class or finding in each leaf.
 };
 
-/// Grows one tree on a bootstrap sample. `columns` holds the lesson's samples, feature after feature.
-Tree grow_tree(const TrainingSet& training_set, const uint8_t* columns, Key key);
+/// Grows one tree on a bootstrap sample. `columns` holds the training set's samples, feature after feature.
+/// `means` are its prevalences(), and empty for classes.
+Tree grow_tree(const TrainingSet& training_set, const uint8_t* columns, std::span<const float> means,
+               Key key);
 
 }  // namespace consilium::trainer

@@ -121,6 +121,8 @@ void Learner::upload(const kernels::Step& step, std::span<const float> values, c
 }
 
 void Learner::compute(int64_t images) {
+  const study::Recipe& recipe = options_.recipe;
+  const targets::LossShape shape{recipe.focal_gamma, recipe.negative_gamma, recipe.margin};
   std::vector<at::Tensor> batch;
   batch.reserve(inputs_.size());
   for (const at::Tensor& input : inputs_) batch.push_back(input.narrow(0, 0, images));
@@ -128,8 +130,7 @@ void Learner::compute(int64_t images) {
   KernelLaunch(logits, images, 1)
       .map(kernels::Loss{floats_of(logits), floats_of(gradient), floats_of(losses_), floats_of(targets_),
                          floats_of(class_weights_), device_step(), loss_, static_cast<int>(logits.size(3)),
-                         static_cast<int>(targets_.size(1)), options_.recipe.focal_gamma,
-                         floats_of(image_weights_)});
+                         static_cast<int>(targets_.size(1)), shape, floats_of(image_weights_)});
   executor_.backward(gradient);
   const at::Tensor norm = options_.recipe.clip_norm > 0 ? gradient_norm(parameters()) : at::Tensor();
   update(parameters().large(), 0, norm);

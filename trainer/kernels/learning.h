@@ -51,7 +51,7 @@ struct Loss {
   const float *packed_targets, *weights;
   const Step* step;
   int loss, width, packed_width;
-  float gamma;
+  targets::LossShape shape;
   const float* image_weights = nullptr;  ///< Null: all are 1.
 
   template <class, int>
@@ -62,7 +62,7 @@ struct Loss {
                                  packed_targets + row * packed_width,
                                  weights,
                                  width,
-                                 gamma,
+                                 shape,
                                  row < step->images ? scale : 0};
     totals[row] += targets::Losses::of(loss, image) * step->all_images;
   }

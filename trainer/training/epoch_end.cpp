@@ -7,6 +7,7 @@
 #include <format>
 #include <nlohmann/json.hpp>
 
+#include "targets/auroc.h"
 #include "trainer/training/save_model.h"
 
 namespace consilium::trainer {
@@ -24,9 +25,13 @@ study::EpochRecord record_of(FitTrainer& fit_trainer, const at::Tensor& log_prob
     const size_t start = row * truth.width();
     const double* logs = log_probabilities.const_data_ptr<double>() + start;
     record.validation_loss -= truth.log_likelihood(row, [&](int column) { return logs[column]; }) / decisions;
-    record.validation_accuracy +=
+    record.validation_score +=
         truth.right_decisions(row, probabilities.const_data_ptr<double>() + start) / decisions;
   }
+  // Most findings are rare, so a model that calls none would be very accurate.
+  if (truth.link() == targets::Link::sigmoid && std::isfinite(record.validation_loss))
+    record.validation_score = targets::mean_auroc(
+        truth, std::span(log_probabilities.const_data_ptr<double>(), log_probabilities.numel()));
   return record;
 }
 
@@ -135,6 +140,7 @@ EpochEnd::Outcome EpochEnd::conclude() {
 void EpochEnd::report() const {
   const Context& context = fit_trainer_.context();
   const study::EpochRecord& record = next_.result.history.back();
+  const bool has_findings = context.job.targets.link() == targets::Link::sigmoid;
   nlohmann::json event{{"job", context.job.name},
                        {"member", fit_trainer_.fit().member},
                        {"fold", fit_trainer_.fit().fold},
@@ -146,7 +152,7 @@ void EpochEnd::report() const {
     event.update({{"event", "epoch"},
                   {"loss", record.loss},
                   {"validation_loss", record.validation_loss},
-                  {"validation_accuracy", record.validation_accuracy},
+                  {has_findings ? "validation_auroc" : "validation_accuracy", record.validation_score},
                   {"lr", fit_trainer_.rate()}});
   }
   context.assignment.record(event);

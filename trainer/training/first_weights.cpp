@@ -1,7 +1,10 @@
 #include "trainer/training/first_weights.h"
 
+#include <ATen/ops/tensor.h>
+
 #include "network/model_file.h"
 #include "network/state_dict.h"
+#include "study/fits/sampling.h"
 
 namespace consilium::trainer {
 namespace {
@@ -40,6 +43,11 @@ Weights first_weights(const study::Job& job, const study::Fit& fit, at::Device p
   const network::Network& network = job.networks[fit.neural->network];
   Weights weights =
       random_weights(network.head, Key(fit.seed).with("head").with(fit.member).with(fit.fold), place);
+  if (job.targets.link() == targets::Link::sigmoid) {
+    // From logits of 0, the first steps would bend all layers only to say that findings are rare.
+    const std::string bias = network::parameters_of(network.head, network.head.nodes.back()).back().name;
+    weights.at(bias).copy_(at::tensor(study::prior_logits(job, fit)).view_as(weights.at(bias)));
+  }
   for (size_t i = 0; i < network.trunks.size(); ++i) {
     const network::Trunk& trunk = network.trunks[i];
     if (trunk.frozen == trunk.graph.nodes.size()) continue;
