@@ -24,7 +24,7 @@ def findings_study(
 ) -> pd.DataFrame:
     """Each model sees a finding raised by its signal, in unit noise, and is calibrated.
 
-    A patient has two studies of two images. Each fold tests its own patients and validates on the next fold's.
+    A patient has two studies of two images. A fold tests its own patients and validates on the next fold's.
     """
     random = np.random.default_rng(seed)
     names, shares = list(prevalences), np.array(list(prevalences.values()))

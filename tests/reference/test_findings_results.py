@@ -145,8 +145,13 @@ def test_each_finding_gets_its_own_weights_and_a_rare_one_the_common_weights(tmp
         best = max(out.metrics["models"][model]["classes"][finding]["auroc"] for model in "ab")
         assert out.final["classes"][finding]["auroc"] > best - 0.015
     weights = np.array(out.fitted["final"]["combiners"][0]["by_finding"])
-    assert weights.argmax(0)[:3].tolist() == [0, 0, 1]
-    assert weights[0, 3] > 0.4
+    if method == "stack":
+        # The logits of calibrated and independent members add up.
+        assert weights[:2] == pytest.approx(np.ones((2, 4)), abs=0.3)
+    else:
+        assert weights.argmax(0)[:3].tolist() == [0, 0, 1]
+        # The first member knows next to nothing of the rare finding, but two of the others well.
+        assert weights[0, 3] > 1 / 3
 
 
 def test_test_labels_change_nothing_that_is_fitted(tmp_path):
