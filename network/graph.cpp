@@ -27,6 +27,11 @@ std::vector<std::string> layers_near(const Graph& graph, const std::string& laye
   return near;
 }
 
+std::string full_name(const Node& node, const ParameterSpec& spec) {
+  if (spec.replaces >= 0) return node.name.substr(0, node.name.size() - spec.replaces) + spec.name;
+  return spec.name.empty() ? node.name : node.name + "." + spec.name;
+}
+
 int push_rewired(Graph& graph, Node node, const std::vector<int>& moved) {
   for (int& input : node.inputs) input = moved[input];
   graph.nodes.push_back(std::move(node));
@@ -51,8 +56,7 @@ Shape output_shape(const Graph& graph, const Node& node) {
 std::vector<Parameter> parameters_of(const Graph& graph, const Node& node) {
   std::vector<Parameter> parameters;
   for (ParameterSpec& spec : node.op->parameters(node, input_shapes(graph, node)))
-    parameters.push_back(
-        {spec.name.empty() ? node.name : node.name + "." + spec.name, std::move(spec.shape)});
+    parameters.push_back({full_name(node, spec), std::move(spec.shape)});
   return parameters;
 }
 

@@ -35,6 +35,9 @@ void fill(::onnx::AttributeProto* attribute, const Attribute& given) {
   } else if (const float* real = std::get_if<float>(&given.value)) {
     attribute->set_type(::onnx::AttributeProto::FLOAT);
     attribute->set_f(*real);
+  } else if (const auto* text = std::get_if<std::string>(&given.value)) {
+    attribute->set_type(::onnx::AttributeProto::STRING);
+    attribute->set_s(*text);
   } else {
     attribute->set_type(::onnx::AttributeProto::INTS);
     for (const int64_t item : std::get<Ints>(given.value)) attribute->add_ints(item);

@@ -15,7 +15,7 @@ using Ints = std::vector<int64_t>;
 
 struct Attribute {
   std::string name;
-  std::variant<int, float, Ints> value;
+  std::variant<int, float, Ints, std::string> value;
 };
 
 /// Beside an ONNX file: where its weights lie if they are external.

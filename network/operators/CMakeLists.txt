@@ -1,1 +1,1 @@
-consilium_library(operators PUBLIC consilium_onnx)
+consilium_library(operators SOURCES *.cpp aten/*.cpp PUBLIC consilium_onnx)

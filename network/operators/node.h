@@ -51,6 +51,7 @@ struct Node {
   bool standardise = false;
   std::array<float, 3> mean{};
   std::array<float, 3> deviation{1, 1, 1};
+  std::string program;
 
   bool is(const Operator& kind) const { return op == &kind; }
 };

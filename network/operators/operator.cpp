@@ -12,10 +12,10 @@ constexpr std::array table{
 #undef CONSILIUM_OPERATOR
 };
 
-std::vector<double> settings_of(Node node) {
-  std::vector<double> settings;
+auto settings_of(Node node) {
+  std::vector<std::variant<int, float, bool, std::string>> settings;
   for (const auto& field : node.op->fields(node))
-    std::visit([&](const auto* value) { settings.push_back(*value); }, field);
+    std::visit([&](const auto* value) { settings.emplace_back(*value); }, field);
   return settings;
 }
 

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "base/error.h"
+#include "network/operators/aten/call.h"
 #include "network/operators/node.h"
 
 namespace consilium::network {
@@ -22,35 +23,25 @@ struct MapTooSmall : InputError {
 using Shapes = std::vector<Shape>;
 
 /// Settings of one node.
-using Fields = std::vector<std::variant<int*, float*, bool*>>;
+using Fields = std::vector<std::variant<int*, float*, bool*, std::string*>>;
 
 struct ParameterSpec {
   std::string name;             ///< After the node's name and a dot. Empty: the node's name is its own.
   std::vector<int64_t> shape;   ///< As PyTorch holds it.
   float centre = 0, bound = 0;  ///< Training from scratch starts uniform within centre ± bound.
+  bool trains = true;           ///< Only an operator that runs through ATen may say no.
+  /// If not negative, `name` is a whole path, in place of that many last letters of the node's name. Nodes
+  /// that so name the same parameter share it.
+  int replaces = -1;
 };
 using ParameterSpecs = std::vector<ParameterSpec>;
 
 /// The names of ONNX values: a node's inputs, then its parameters.
 using OnnxValues = std::vector<std::string>;
 
-/// One call through LibTorch's dispatcher.
-struct AtenCall {
-  /// Counts through the node's inputs, its parameters, and the first result of each earlier call.
-  struct Tensor {
-    int index;
-  };
-  /// std::monostate is None.
-  using Argument =
-      std::variant<std::monostate, Tensor, bool, int64_t, double, std::string, std::vector<int64_t>>;
-
-  std::string name;                 ///< With its overload if any, as in "aten::mul.Tensor".
-  std::vector<Argument> arguments;  ///< In the schema's order. Those left off the end take its defaults.
-};
-
 /// An operator in ATen's terms. Inputs are [images, height, width, channels], and so is the last call's
 /// result. The calls treat each image on its own, draw nothing at random, never wait for the device, and are
-/// finite on the zeros that fill up a batch.
+/// finite on the zeros that fill up a batch. Those that read no image run in float32.
 struct AtenForm {
   std::vector<AtenCall> calls;
   bool in_float32 = false;  ///< Whatever the precision of the other layers, as autocast does for norms.

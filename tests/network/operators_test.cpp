@@ -16,7 +16,7 @@ Graph lone_node(const Operator& row) {
 }
 
 void change(const Fields::value_type& field) {
-  std::visit([](auto* value) { *value = *value == 0; }, field);
+  std::visit([]<class Value>(Value* value) { *value = *value == Value{} ? Value{1} : Value{}; }, field);
 }
 
 class EveryOperator : public testing::TestWithParam<const Operator*> {

@@ -37,6 +37,7 @@ class Network:
         pooled = F.avg_pool2d(x, 3, 2, 1, count_include_pad=False)
         x = self.node("average_pool", "mean", [x], pooled, 3, 3, 2, 1, 1, 1, 1, 0)
         x = self.transformer(x)
+        x = self.program("scaled", x)
         x = self.node("flatten", "flat", [x], x.permute(0, 2, 3, 1).reshape(len(x), -1, 1, 1))
         x = self.linear("hidden", self.node("dropout", "drop", [x], x.clone(), 0), 7)
         x = self.layer_norm("hidden.norm", x)
@@ -67,6 +68,13 @@ class Network:
         weight = self.weight(f"{name}.weight", channels, x.shape[1] // groups, 3, 3)
         y = F.conv2d(x, weight, None, stride, 1, 1, groups)
         return self.node("convolution", name, [x], y, 3, 3, stride, 1, 1, 1, 1, groups, 0)
+
+    def program(self, name, x):
+        _, channels, height, width = x.shape
+        stored = f"{len(name)} 1 {len(name) + 5} {name}.gain 1 {channels} 1"
+        text = f"{stored} 1 16 aten::mul.Tensor 2 4 self 1 0 5 other 1 1 1 6 4 -1 {height} {width} {channels} "
+        y = x * self.weight(f"{name}.gain", channels, centre=1)[:, None, None]
+        return self.node("program", name, [x], y, len(text), text)
 
     def batch_norm(self, name, x):
         mean = self.weight(f"{name}.running_mean", x.shape[1])

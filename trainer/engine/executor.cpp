@@ -55,6 +55,7 @@ std::vector<at::Tensor> Executor::backward(const at::Tensor& gradient) {
   std::vector<Gradient> gradients(graph_.nodes.size());
   gradients[graph_.outputs.at(0)].add(gradient);
   unreduced_ = parameters_.large().gradients.numel();
+  parameters_.zero_shared_gradients();
   for (auto unit = units_.rbegin(); unit != units_.rend(); ++unit) backward(*unit, gradients);
   if (context_.replicas) {
     reduce_from(0);
@@ -73,7 +74,7 @@ void Executor::backward(Unit& unit, std::vector<Gradient>& gradients) {
   const Gradient gradient = std::exchange(gradients[stage.output], {});
   if (!gradient.first.defined()) return;
   const auto pass_on = [&](int value, const at::Tensor& term) {
-    if (value >= 0 && needs_gradient_[value]) gradients[value].add(term);
+    if (value >= 0 && needs_gradient_[value] && term.defined()) gradients[value].add(term);
   };
   if (!unit.epilogue) {
     const auto terms = unit.aten ? aten_backward(unit, gradient.total())
@@ -106,7 +107,7 @@ at::Tensor Executor::aten_forward(Unit& unit, const std::vector<at::Tensor>& val
   operands.reserve(unit.stage.inputs.size() + parameters_.of(unit.stage.layer).size());
   for (const int input : unit.stage.inputs) operands.push_back({values[input], needs_gradient_[input]});
   for (const Parameters::Entry& entry : parameters_.of(unit.stage.layer))
-    operands.push_back({published(entry.value, entry.parameter), context_.step != nullptr});
+    operands.push_back({published(entry.value, entry.parameter), context_.step && entry.gradient.defined()});
   return unit.aten->forward(operands);
 }
 
@@ -114,8 +115,11 @@ std::vector<at::Tensor> Executor::aten_backward(Unit& unit, const at::Tensor& gr
   std::vector<at::Tensor> terms = unit.aten->backward(gradient);
   const size_t inputs = unit.stage.inputs.size();
   const std::vector<Parameters::Entry>& entries = parameters_.of(unit.stage.layer);
-  for (size_t i = 0; context_.step && i < entries.size(); ++i)
-    published(entries[i].gradient, entries[i].parameter).copy_(terms[inputs + i]);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (!terms[inputs + i].defined()) continue;
+    const at::Tensor sum = published(entries[i].gradient, entries[i].parameter);
+    parameters_.is_shared(entries[i]) ? sum.add_(terms[inputs + i]) : sum.copy_(terms[inputs + i]);
+  }
   terms.resize(inputs);
   return terms;
 }

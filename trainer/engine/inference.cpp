@@ -19,15 +19,14 @@ struct Unit {
   std::optional<FusedConvolution> convolution;
   FixedAffine affine;
   std::optional<AtenLayer> aten;
-  std::vector<at::Tensor> parameters;  ///< Of `aten`.
+  std::vector<at::Tensor> prepared;  ///< By `aten`.
 };
 
 at::Tensor run_aten(const Unit& unit, const std::vector<at::Tensor>& values) {
   std::vector<at::Tensor> operands;
-  operands.reserve(unit.stage.inputs.size() + unit.parameters.size());
+  operands.reserve(unit.stage.inputs.size());
   for (const int input : unit.stage.inputs) operands.push_back(values[input]);
-  operands.insert(operands.end(), unit.parameters.begin(), unit.parameters.end());
-  return (*unit.aten)(operands);
+  return (*unit.aten)(operands, unit.prepared);
 }
 
 at::Tensor with_images(const at::Tensor& like, int64_t images) {
@@ -110,11 +109,10 @@ Inference::Inference(const network::Graph& graph, const Weights& weights, const 
     } else if (runs_through_aten(graph, stage)) {
       const network::Node& node = graph.nodes[stage.layer];
       unit.aten.emplace(node, device.type);
-      for (const network::Parameter& parameter : network::parameters_of(graph, node)) {
-        const at::Tensor values = published(stored(weights, parameter, device.place), parameter);
-        unit.parameters.push_back(
-            values.to(unit.aten->working_type(), /*non_blocking=*/false, /*copy=*/true));
-      }
+      std::vector<at::Tensor> parameters;
+      for (const network::Parameter& parameter : network::parameters_of(graph, node))
+        parameters.push_back(published(stored(weights, parameter, device.place), parameter).clone());
+      unit.prepared = unit.aten->prepare(parameters, device.place);
     } else if (stage.norm >= 0 || stage.gain != 1) {
       unit.affine = fixed_affine(graph, stage, weights, device);
     }

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
+#include "network/operators/operator.h"
 #include "trainer/engine/convolution.h"
 #include "trainer/engine/launch.h"
 
@@ -16,6 +17,7 @@ struct Place {
   network::Parameter parameter;
   Kind kind;
   int64_t offset;
+  bool again = false;  ///< An earlier node has it too.
 };
 
 int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
@@ -23,11 +25,19 @@ int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit
 struct Layout {
   std::vector<Place> places;
   std::array<int64_t, 3> sizes{};
+  std::map<std::string, size_t> first_places;
 
   void add(int node, const network::Parameter& parameter, Kind kind) {
     places.push_back({node, parameter, kind, sizes[kind]});
     // The alignment that the matrix libraries' fastest kernels ask for.
     sizes[kind] += round_up(c10::multiply_integers(parameter.shape), 128);
+  }
+
+  void add_shareable(int node, const network::Parameter& parameter, Kind kind) {
+    const auto [first, is_new] = first_places.try_emplace(parameter.name, places.size());
+    if (is_new) return add(node, parameter, kind);
+    const Place earlier = places[first->second];
+    places.push_back({node, earlier.parameter, earlier.kind, earlier.offset, true});
   }
 };
 
@@ -39,8 +49,11 @@ Layout lay_out(const network::Graph& graph, const std::vector<Stage>& stages, in
       layout.add(stage.layer, parameters[0], keeps_float_weight(graph, stage) ? Small : Large);
       if (parameters.size() > 1) layout.add(stage.layer, parameters[1], Small);
     } else if (runs_through_aten(graph, stage)) {
-      for (const auto& parameter : network::parameters_of(graph, graph.nodes[stage.layer]))
-        layout.add(stage.layer, parameter, Small);
+      const network::Node& node = graph.nodes[stage.layer];
+      const auto parameters = network::parameters_of(graph, node);
+      const auto specs = node.op->parameters(node, network::input_shapes(graph, node));
+      for (size_t i = 0; i < parameters.size(); ++i)
+        layout.add_shareable(stage.layer, parameters[i], specs[i].trains ? Small : Fixed);
     }
     if (stage.norm < 0) continue;
     const auto parameters = network::parameters_of(graph, graph.nodes[stage.norm]);
@@ -80,9 +93,14 @@ Parameters::Parameters(const network::Graph& graph, const std::vector<Stage>& st
         place.kind == Large && large_.half_copy.defined() ? slice(large_.half_copy, place) : entry.value;
     if (place.kind != Fixed)
       entry.gradient = slice(place.kind == Large ? large_.gradients : small_.gradients, place);
+    if (place.again && place.kind != Fixed) shared_gradients_[place.parameter.name] = entry.gradient;
     entries_[place.node].push_back(entry);
   }
   refresh();
+}
+
+void Parameters::zero_shared_gradients() const {
+  for (const auto& [name, gradient] : shared_gradients_) gradient.zero_();
 }
 
 void Parameters::refresh() const {

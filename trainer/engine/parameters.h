@@ -29,6 +29,10 @@ class Parameters {
   /// In the order of parameters_of().
   const std::vector<Entry>& of(int node) const { return entries_[node]; }
 
+  /// Whether several nodes train it. Each adds its term to the gradient.
+  bool is_shared(const Entry& entry) const { return shared_gradients_.contains(entry.parameter.name); }
+  void zero_shared_gradients() const;
+
   /// Parameters of one kind, as matrices of `row` columns.
   struct Bank {
     at::Tensor values, gradients, half_copy;
@@ -49,6 +53,7 @@ class Parameters {
   std::vector<std::vector<Entry>> entries_;
   at::Tensor all_;
   Bank large_, small_;
+  std::map<std::string, at::Tensor> shared_gradients_;
 };
 
 /// A batch norm's tensors, in the order of parameters_of(), for the kernels.

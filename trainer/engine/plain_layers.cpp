@@ -38,8 +38,12 @@ at::Tensor channel_values(const std::array<float, 3>& values, const at::Tensor& 
 }
 
 at::Tensor colour(const Forward& pass) {
-  const at::Tensor centred = grey_for(pass.node, pass.x) - channel_values(pass.node.mean, pass.x);
-  return (centred / channel_values(pass.node.deviation, pass.x)).to(pass.type);
+  // With numbers and not tensors of them, since a CUDA graph cannot record a copy from the host.
+  const at::Tensor grey = grey_for(pass.node, pass.x),
+                   colours = new_map(grey.size(0), pass.node.shape, grey.options().dtype(pass.type));
+  for (int c = 0; c < 3; ++c)
+    colours.narrow(3, c, 1).copy_((grey - pass.node.mean[c]) / pass.node.deviation[c]);
+  return colours;
 }
 
 Tensors colour_gradient(const Backward& pass) {
