@@ -9,6 +9,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "data/images/prepare.h"
 #include "network/model_file.h"
 #include "trainer/classical/classical.h"
 
@@ -18,8 +19,6 @@ namespace {
 /// The worker reads the models again for each batch, which this many images make up for.
 constexpr size_t most_images = 2048;
 constexpr size_t most_bytes = size_t{128} << 20;
-
-Size size_of(const run::SavedModel& model) { return {model.height, model.width}; }
 
 trainer::TestAugment views_of(const run::SavedModel& model) {
   return model.test_augment == 0 ? trainer::TestAugment{}
@@ -36,40 +35,45 @@ std::string precision_of(const Trained& trained) {
 
 }  // namespace
 
-trainer::Request Batch::request(trainer::Ask ask, Size size) const {
+trainer::Request Batch::request(trainer::Ask ask, const ModelInput& input) const {
   return {.ask = ask,
           .images = static_cast<int>(items.size()),
-          .height = size.first,
-          .width = size.second,
-          .pixels = pixels.at(size)};
+          .height = input.height,
+          .width = input.width,
+          .pixels = pixels.at(input)};
 }
 
-Batch load_batch(const std::vector<Size>& sizes, size_t first, size_t end, const ImageLoader& load) {
+Batch load_batch(const std::vector<ModelInput>& inputs, size_t first, size_t end, const ImageLoader& load) {
   std::vector<std::vector<data::Image>> loaded(end - first);
+  std::vector<std::pair<int, int>> sizes(loaded.size());
   parallel_for(loaded.size(), [&](size_t i) {
-    const std::optional<data::Image> image = load(first + i);
+    const std::optional<MaskedImage> image = load(first + i);
     if (!image) return;
-    for (const auto& [height, width] : sizes) loaded[i].push_back(data::resize(*image, height, width));
+    sizes[i] = {image->image.height, image->image.width};
+    for (const auto& [height, width, preprocess] : inputs)
+      loaded[i].push_back(data::prepare(image->image, image->lungs, preprocess, height, width));
   });
   Batch batch;
   for (size_t i = 0; i < loaded.size(); ++i) {
     if (loaded[i].empty()) continue;
     batch.items.push_back(first + i);
-    for (const data::Image& image : std::exchange(loaded[i], {}))
-      batch.pixels[{image.height, image.width}] += bytes_of(image.pixels);
+    batch.sizes.push_back(sizes[i]);
+    const std::vector<data::Image> forms = std::exchange(loaded[i], {});
+    for (size_t form = 0; form < forms.size(); ++form)
+      batch.pixels[inputs[form]] += bytes_of(forms[form].pixels);
   }
   return batch;
 }
 
 void for_each_batch(const Trained& trained, size_t count, size_t most, const ImageLoader& load,
                     const std::function<void(const Server&, const Batch&)>& use) {
-  std::set<Size> sizes;
+  std::set<ModelInput> inputs;
   size_t bytes = 0;
   for (const Part& part : trained.parts)
-    if (sizes.insert(size_of(part.saved)).second) bytes += part.saved.height * part.saved.width;
+    if (inputs.insert(input_of(part.saved)).second) bytes += part.saved.height * part.saved.width;
   const size_t step = std::clamp<size_t>(most_bytes / bytes, 1, most);
   const auto start_loading = [&](size_t first) {
-    return std::async(std::launch::async, load_batch, std::vector(sizes.begin(), sizes.end()), first,
+    return std::async(std::launch::async, load_batch, std::vector(inputs.begin(), inputs.end()), first,
                       std::min(first + step, count), std::cref(load));
   };
 
@@ -91,9 +95,9 @@ void score_batch(const Server& server, const Trained& trained, const Batch& batc
     // Parts that see the same pixels go in one request, where they share their frozen layers.
     const run::SavedModel model = parts.back().saved;
     const auto alike = std::ranges::stable_partition(parts, [&](const Part& part) {
-      return size_of(part.saved) != size_of(model) || views_of(part.saved) != views_of(model);
+      return input_of(part.saved) != input_of(model) || views_of(part.saved) != views_of(model);
     });
-    trainer::Request request = batch.request(trainer::Ask::predict, size_of(model));
+    trainer::Request request = batch.request(trainer::Ask::predict, input_of(model));
     request.test_augment = views_of(model);
     for (const Part& part : alike) request.models.push_back(part.file);
     const std::vector<float> answer = server.ask(request);

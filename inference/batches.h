@@ -12,23 +12,21 @@
 
 namespace consilium::inference {
 
-/// Height and width.
-using Size = std::pair<int, int>;
-
 /// Some images, as the models take them.
 struct Batch {
-  std::vector<size_t> items;  ///< Their positions among all the images.
-  std::map<Size, std::string> pixels;
+  std::vector<size_t> items;               ///< Their positions among all the images.
+  std::vector<std::pair<int, int>> sizes;  ///< The height and width of each, as it was loaded.
+  std::map<ModelInput, std::string> pixels;
 
-  /// With the images at that size, and no models yet.
-  trainer::Request request(trainer::Ask ask, Size size) const;
+  /// With the images in that form, and no models yet.
+  trainer::Request request(trainer::Ask ask, const ModelInput& input) const;
 };
 
-/// Gives an image as a store would hold it, or nothing to leave it out. Called from several threads.
-using ImageLoader = std::function<std::optional<data::Image>(size_t item)>;
+/// Gives an image, or nothing to leave it out. Called from several threads.
+using ImageLoader = std::function<std::optional<MaskedImage>(size_t item)>;
 
 /// The items from `first` up to `end`.
-Batch load_batch(const std::vector<Size>& sizes, size_t first, size_t end, const ImageLoader& load);
+Batch load_batch(const std::vector<ModelInput>& inputs, size_t first, size_t end, const ImageLoader& load);
 
 /// Starts a worker and calls `use` for batches of at most `most` of the `count` images, in order and in
 /// bounded memory. A batch loads while the worker starts, or while the one before is in use.

@@ -10,6 +10,7 @@
 #include "inference/onnx_ensemble.h"
 #include "network/model_file.h"
 #include "statistics/json.h"
+#include "study/fits/json.h"
 #include "trainer/classical/classical.h"
 
 namespace consilium::inference {
@@ -18,6 +19,13 @@ namespace {
 constexpr RecordFormat bundle_format{"consilium.bundle", 1};
 constexpr const char* bundle_file = "bundle.json";
 constexpr const char* onnx_file = "model.onnx";
+
+/// Its key, or empty for none.
+std::string first_step(const data::Preprocess& preprocess) {
+  if (preprocess.lungs) return "lungs";
+  if (preprocess.equalise != "none") return "equalise";
+  return preprocess.crop > 0 ? "crop" : preprocess.pad ? "pad" : "";
+}
 
 void check_part(const Part& part, bool onnx) {
   const auto refuse = [&](const std::string& cause) {
@@ -30,6 +38,8 @@ void check_part(const Part& part, bool onnx) {
     return;
   }
   if (onnx && part.saved.test_augment > 0) throw refuse("--onnx takes no test-time augmentation");
+  if (const std::string step = first_step(part.saved.preprocess); onnx && !step.empty())
+    throw refuse("--onnx takes images that are only resized, and cannot hold preprocess." + step);
   network::read_model(part.file);
 }
 
@@ -59,6 +69,7 @@ nlohmann::json copy_part(const Part& part, const fs::path& folder) {
                        {"file", file},
                        {"height", part.saved.height},
                        {"width", part.saved.width}};
+  if (part.saved.preprocess != data::Preprocess{}) entry["preprocess"] = part.saved.preprocess;
   if (trainer::is_classical_model(part.file)) {
     write_file(folder / file, MappedFile(part.file).bytes());
     return entry;

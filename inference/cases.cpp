@@ -106,14 +106,15 @@ std::vector<report::Overlay> grad_cam_cases(const run::StudyRun& run,
   const std::vector<Case> cases = choose_cases(run, predictions.find(model.name)->folds.front().test, store);
   if (cases.empty()) return {};
 
-  std::vector<data::Image> images;
+  std::vector<MaskedImage> images;
   std::vector<int> classes;
   for (const Case& each : cases) {
-    images.push_back(
-        data::limit_side(store.image(each.row), std::max({shown_side, model.height, model.width})));
+    images.push_back(stored_image(store, each.row, std::max({shown_side, model.height, model.width}),
+                                  model.preprocess.lungs));
     classes.push_back(each.prediction);
   }
-  std::vector<std::string> pngs = grad_cam_overlays(run.made.job.run / model.files.front(), images, classes);
+  std::vector<std::string> pngs =
+      grad_cam_overlays(run.made.job.run / model.files.front(), input_of(model), images, classes);
   std::vector<report::Overlay> overlays;
   overlays.reserve(cases.size());
   for (size_t i = 0; i < cases.size(); ++i) {

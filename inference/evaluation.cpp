@@ -137,9 +137,10 @@ std::string evaluate(const Trained& trained, const EvaluateOptions& options) {
 
   const data::KnownImages known(trained.folder / run::known_images_file);
   const Scored scored =
-      score_images(trained, store.samples().size(), [&](size_t row) -> std::optional<data::Image> {
-        data::Image image = data::limit_side(store.image(static_cast<int>(row)), ingest.max_side);
-        if (known.contains(image)) return {};
+      score_images(trained, store.samples().size(), [&](size_t row) -> std::optional<MaskedImage> {
+        MaskedImage image =
+            stored_image(store, static_cast<int>(row), ingest.max_side, trained.needs_lungs());
+        if (known.contains(image.image)) return {};
         return image;
       });
   if (scored.items.empty())

@@ -66,10 +66,7 @@ std::vector<Heat> heat_of(const Server& server, const Trained& trained, const st
                           const Batch& batch, const std::vector<int>& classes, const std::string& layer) {
   std::vector<Heat> sums(classes.size());
   for (const Part& part : networks) {
-    trainer::Request request = batch.request(trainer::Ask::explain, {part.saved.height, part.saved.width});
-    request.classes = classes;
-    request.layer = layer;
-    const std::vector<Heat> maps = ask_heat(server, std::move(request), part.file);
+    const std::vector<Heat> maps = ask_heat(server, batch, part.file, input_of(part.saved), classes, layer);
     for (size_t i = 0; i < sums.size(); ++i)
       add_heat(sums[i], maps[i],
                static_cast<float>(share_of(part, trained.fitted, trained.choice.model, classes[i])));

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "inference/batches.h"
-#include "network/model_file.h"
+#include "data/images/prepare.h"
 
 namespace consilium::inference {
 namespace {
@@ -16,14 +15,39 @@ float colour(float level, int channel) {
   return std::clamp(1.5F - std::abs(3.5F * level - static_cast<float>(3 - channel)), 0.0F, 1.0F);
 }
 
+/// From the frame that the network saw to the whole image.
+Heat on_whole_image(const Heat& heat, const data::Framing& framing) {
+  constexpr int side = trainer::heat_side;
+  const auto& [shown, frame] = framing;
+  const auto place = [](double share) { return std::clamp(static_cast<int>(share * side), 0, side - 1); };
+  Heat whole(heat_size);
+  for (int row = 0; row < side; ++row) {
+    for (int column = 0; column < side; ++column) {
+      const double y = (row + 0.5) / side, x = (column + 0.5) / side;
+      if (y < shown.top || y > shown.top + shown.height || x < shown.left || x > shown.left + shown.width)
+        continue;
+      whole[row * side + column] =
+          heat[place((y - frame.top) / frame.height) * side + place((x - frame.left) / frame.width)];
+    }
+  }
+  return whole;
+}
+
 }  // namespace
 
-std::vector<Heat> ask_heat(const Server& server, trainer::Request request, const fs::path& model_file) {
+std::vector<Heat> ask_heat(const Server& server, const Batch& batch, const fs::path& model_file,
+                           const ModelInput& input, std::span<const int> classes, const std::string& layer) {
+  trainer::Request request = batch.request(trainer::Ask::explain, input);
+  request.classes.assign(classes.begin(), classes.end());
+  request.layer = layer;
   request.models = {model_file};
   const std::vector<float> answer = server.ask(request);
   std::vector<Heat> maps;
-  for (auto start = answer.begin(); start != answer.end(); start += heat_size)
-    maps.emplace_back(start, start + heat_size);
+  for (auto start = answer.begin(); start != answer.end(); start += heat_size) {
+    const auto [height, width] = batch.sizes.at(maps.size());
+    maps.push_back(on_whole_image({start, start + heat_size},
+                                  data::framing(height, width, input.preprocess, input.height, input.width)));
+  }
   return maps;
 }
 
@@ -55,17 +79,14 @@ std::string overlay_png(const data::Image& image, const Heat& heat) {
   return data::encode_png(rgb, image.height, image.width);
 }
 
-std::vector<std::string> grad_cam_overlays(const fs::path& model_file, std::span<const data::Image> images,
+std::vector<std::string> grad_cam_overlays(const fs::path& model_file, const ModelInput& input,
+                                           std::span<const MaskedImage> images,
                                            std::span<const int> classes) {
   if (images.empty()) return {};
-  const network::Shape shape = network::read_model(model_file).network.trunks.at(0).graph.nodes.at(0).shape;
-  const Size size{shape.height, shape.width};
-  const Batch batch = load_batch({size}, 0, images.size(), [&](size_t item) { return images[item]; });
-  trainer::Request request = batch.request(trainer::Ask::explain, size);
-  request.classes.assign(classes.begin(), classes.end());
+  const Batch batch = load_batch({input}, 0, images.size(), [&](size_t item) { return images[item]; });
   std::vector<std::string> overlays;
-  for (const Heat& heat : ask_heat(Server("cpu", "fp32"), std::move(request), model_file))
-    overlays.push_back(overlay_png(images[overlays.size()], heat));
+  for (const Heat& heat : ask_heat(Server("cpu", "fp32"), batch, model_file, input, classes))
+    overlays.push_back(overlay_png(images[overlays.size()].image, heat));
   return overlays;
 }
 

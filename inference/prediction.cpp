@@ -55,8 +55,8 @@ Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
   const data::KnownImages known(trained.folder / run::known_images_file);
   std::vector<char> seen(images.size());
   const Scored scored = score_images(trained, images.size(), [&](size_t item) {
-    std::optional<data::Image> image = images.load(item);
-    seen[item] = static_cast<char>(image && known.contains(*image));
+    std::optional<MaskedImage> image = images.load(item);
+    seen[item] = static_cast<char>(image && known.contains(image->image));
     return image;
   });
   images.report_bad();

@@ -37,6 +37,10 @@ statistics::Calibration Trained::calibration() const {
   return ensemble::calibration_of(fitted.model(choice.model), choice.fold);
 }
 
+bool Trained::needs_lungs() const {
+  return std::ranges::any_of(parts, [](const Part& part) { return part.saved.preprocess.lungs; });
+}
+
 Trained open_trained(const fs::path& folder, Choice choice, Log log) {
   Trained trained{folder, run::read_manifest(folder), ensemble::read_fitted(folder)};
   if (trained.manifest.classes != trained.fitted.classes || trained.manifest.folds != trained.fitted.folds)

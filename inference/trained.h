@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "ensemble/fitted.h"
+#include "inference/model_input.h"
 #include "run/manifest.h"
 
 namespace consilium::inference {
@@ -37,7 +38,13 @@ struct Trained {
 
   const std::vector<std::string>& classes() const { return manifest.classes; }
   statistics::Calibration calibration() const;
+  /// Whether some part blacks out all but the lungs.
+  bool needs_lungs() const;
 };
+
+inline ModelInput input_of(const run::SavedModel& model) {
+  return {model.height, model.width, model.preprocess};
+}
 
 /// An unfinished run, an unknown model or fold, or a missing file is an InputError.
 Trained open_trained(const fs::path& folder, Choice choice, Log log);

@@ -34,7 +34,8 @@ bool is_sound(const Manifest& manifest) {
   };
   return manifest.folds > 0 && manifest.max_side > 0 &&
          std::ranges::all_of(manifest.models, [&](const SavedModel& model) {
-           return model.height > 0 && model.width > 0 && std::ssize(model.files) == manifest.folds &&
+           return model.preprocess.crop >= 0 && model.preprocess.crop < 0.5F && model.height > 0 &&
+                  model.width > 0 && std::ssize(model.files) == manifest.folds &&
                   std::ranges::all_of(model.files, lies_in_models);
          });
 }

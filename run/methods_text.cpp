@@ -4,6 +4,7 @@
 #include <format>
 #include <map>
 
+#include "network/zoo/repository.h"
 #include "statistics/predictions.h"
 
 namespace consilium::run {
@@ -31,7 +32,10 @@ std::string augment_text(const study::Augment& augment) {
       {if_set("rotation up to {}°", augment.rotate), if_set("shifts up to {}", augment.shift),
        if_set("zoom up to {}", augment.zoom), if_set("shear up to {}°", augment.shear),
        if_set("crops up to {}", augment.crop), if_set("brightness changes up to {}", augment.brightness),
-       if_set("horizontal flips", augment.hflip), if_set("vertical flips", augment.vflip)});
+       if_set("contrast changes up to {}", augment.contrast), if_set("gamma changes up to {}", augment.gamma),
+       if_set("noise with a deviation up to {}", augment.noise),
+       if_set("erasing up to {} of the area", augment.erase), if_set("horizontal flips", augment.hflip),
+       if_set("vertical flips", augment.vflip)});
   if (changes.empty()) return "";
   return std::format(
       "augmentation {} ({})",
@@ -63,20 +67,52 @@ std::string phase_text(const study::Phase& phase, bool findings) {
   const study::Recipe& recipe = phase.recipe;
   return std::format(
       "for {}{} epochs with {}", recipe.patience > 0 ? "at most " : "", recipe.epochs,
-      listed({frozen_text(phase.freeze), if_set("frozen batch norm", recipe.freeze_batch_norm),
-              std::format("{} at a {}learning rate of {}", optimizers.at(recipe.optimizer),
-                          recipe.schedule == "cosine" ? "cosine-annealed " : "", recipe.lr),
-              if_set("a decay of {} an epoch", recipe.lr_decay == 1 ? 0.F : recipe.lr_decay),
-              if_set("weight decay {}", recipe.weight_decay), std::format("batches of {}", recipe.batch),
-              loss_text(recipe, findings), if_set("oversampling", recipe.oversample),
-              augment_text(recipe.augment),
-              if_set("early stopping after {} epochs without a lower validation loss", recipe.patience)}));
+      listed(
+          {frozen_text(phase.freeze), if_set("frozen batch norm", recipe.freeze_batch_norm),
+           std::format("{} at a {}learning rate of {}", optimizers.at(recipe.optimizer),
+                       recipe.schedule == "cosine" ? "cosine-annealed " : "", recipe.lr),
+           if_set("a decay of {} an epoch", recipe.lr_decay == 1 ? 0.F : recipe.lr_decay),
+           if_set("a warm-up of {} epochs", recipe.warmup),
+           if_set("a layer-wise decay of the rate of {}", recipe.layer_decay == 1 ? 0.F : recipe.layer_decay),
+           if_set("gradients clipped to a norm of {}", recipe.clip_norm),
+           if_set("stochastic depth up to {}", phase.drop_path),
+           if_set("weight decay {}", recipe.weight_decay) +
+               if_set(" (not on norms and biases)",
+                      recipe.weight_decay > 0 && !recipe.decay_norms_and_biases),
+           std::format("batches of {}", recipe.batch), loss_text(recipe, findings),
+           if_set("classes weighted equally within each source", recipe.balance == "source"),
+           if_set("oversampling", recipe.oversample), augment_text(recipe.augment),
+           if_set("early stopping after {} epochs without a lower validation loss", recipe.patience)}));
+}
+
+std::string start_text(const study::Member& member) {
+  if (member.weights == "none") return "random weights";
+  if (network::names_repository(member.weights)) return "the weights of " + member.weights;
+  if (member.weights != "imagenet") return fs::path(member.weights).filename();
+  Parts kinds;
+  for (const std::string& name : member.backbone) {
+    const auto row = std::ranges::find(network::backbones(), name, &network::Backbone::name);
+    const std::string_view kind = row == network::backbones().end() ? "ImageNet" : row->pretraining;
+    if (std::ranges::count(kinds, kind) == 0) kinds.emplace_back(kind);
+  }
+  return listed(kinds) + " weights";
+}
+
+bool starts_from_rad_dino(const study::Member& member) {
+  return member.weights == "hf:microsoft/rad-dino" ||
+         (member.weights != "none" && std::ranges::count(member.backbone, "rad_dino") > 0);
+}
+
+std::string preprocess_text(const data::Preprocess& preprocess) {
+  const std::string steps = listed({if_set("all but the lungs blacked out", preprocess.lungs),
+                                    if_set("{} cut off each side", preprocess.crop),
+                                    if_set("equalised by CLAHE", preprocess.equalise == "clahe"),
+                                    if_set("padded to keep their shape", preprocess.pad)});
+  return steps.empty() ? "" : ", " + steps;
 }
 
 std::string network_text(const study::Member& member, bool findings) {
-  const std::string start = member.weights == "none"       ? "random weights"
-                            : member.weights == "imagenet" ? "ImageNet weights"
-                                                           : fs::path(member.weights).filename().string();
+  const std::string start = start_text(member);
   std::string text =
       listed({member.backbone.empty() ? "" : listed(member.backbone) + " from " + start,
               member.from.empty() ? "" : "a head on the frozen features of " + listed(member.from)});
@@ -98,7 +134,8 @@ std::string classical_text(const study::Member& member) {
 
 std::string member_text(const study::Member& member, bool findings) {
   const std::string model = member.is_network() ? network_text(member, findings) : classical_text(member);
-  return std::format("({} × {} pixels{}): {}.", member.height(), member.width(),
+  return std::format("({} × {} pixels{}{}): {}.", member.height(), member.width(),
+                     preprocess_text(member.preprocess),
                      member.positive.empty() ? "" : ", " + member.positive + " against the rest", model);
 }
 
@@ -144,6 +181,10 @@ std::vector<std::string> methods_text(const study::Study& study, std::span<const
   for (const auto& [text, names] : groups) {
     sentences.push_back(std::format("Model{} {} {}", names.size() > 1 ? "s" : "", listed(names), text));
   }
+  if (std::ranges::any_of(study.members, starts_from_rad_dino))
+    sentences.emplace_back(
+        "RAD-DINO was pretrained on all of NIH ChestX-ray14 and on other public sets, so test images from "
+        "those sets are not new to it.");
   return sentences;
 }
 

@@ -6,6 +6,7 @@
 #include "data/audit/audit.h"
 #include "data/files/listing.h"
 #include "data/text/spelling.h"
+#include "run/lung_masks.h"
 #include "run/run_folder.h"
 #include "run/selection.h"
 #include "study/class_names.h"
@@ -40,11 +41,11 @@ void check_together(std::vector<study::Study>& studies, const RunRequest& reques
 void check_weights_folder(const std::string& folder, const std::vector<study::Study>& studies) {
   if (folder.empty() || fs::is_directory(folder)) return;
   for (const study::Study& study : studies) {
-    const std::set<std::string> backbones = published_backbones(study);
+    const std::set<WeightsName> backbones = published_backbones(study);
     if (backbones.empty()) continue;
     throw InputError(
         std::format("--weights-dir {} is no folder; 'consilium weights' fills one with those of {}", folder,
-                    *backbones.begin()));
+                    backbones.begin()->first));
   }
 }
 
@@ -142,7 +143,8 @@ std::vector<StudyRun> prepare(std::vector<study::Study> studies, const data::Sto
   const network::Hub hub = open_hub(request.weights_folder, request.log);
   for (StudyRun& run : runs) {
     add_weight_files(run.weights, run.study, hub, !request.dry_run);
-    run.made = make_job(run.study, store.samples(), store.classes(), run.folds, run.weights);
+    run.made = make_job(run.study, store.samples(), store.classes(), run.folds, run.weights,
+                        lung_masks_digest(run.study, store, run.folds));
     study::Job& job = run.made.job;
     job.run = runs.size() == 1 ? output_of(request) : output_of(request) / run.study.name;
     job.scratch = scratch_folder(job.run, request.scratch);

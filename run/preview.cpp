@@ -65,8 +65,8 @@ void preview_augmented(const data::Store& store, const std::vector<int>& rows, s
   const TemporaryFolder temporary;
   made.job.run = made.job.scratch = temporary.path();
   const auto fit = std::ranges::find(made.job.fits, name, &study::Fit::member);
-  fs::path pixels = study::pixels_path(made.job, fit->height, fit->width);
-  data::write_pixels(store, made.rows, fit->height, fit->width, pixels);
+  fs::path pixels = study::pixels_path(made.job, fit->height, fit->width, fit->preprocess);
+  data::write_pixels(store, made.rows, fit->height, fit->width, pixels, fit->preprocess);
   if (fit->neural) {
     const fs::path work_file = temporary.path() / "work.json";
     study::write_work(work_file, {temporary.path(), study.resources, {made.job}});

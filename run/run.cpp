@@ -71,13 +71,14 @@ int workers_for(const RunRequest& request, const Machine& machine, const study::
 
 /// Writes the images at each size that an unfinished fit takes.
 void write_pixel_files(const StudyJob& made, const data::Store& store) {
-  std::set<std::pair<int, int>> sizes;
+  std::set<std::tuple<int, int, data::Preprocess>> sizes;
   for (const study::Fit& fit : made.job.fits) {
-    if (!study::is_finished(made.job, fit)) sizes.emplace(fit.height, fit.width);
+    if (!study::is_finished(made.job, fit)) sizes.emplace(fit.height, fit.width, fit.preprocess);
   }
   // A file left by an earlier start was not synced, so it cannot be trusted.
-  for (const auto& [height, width] : sizes) {
-    data::write_pixels(store, made.rows, height, width, study::pixels_path(made.job, height, width));
+  for (const auto& [height, width, preprocess] : sizes) {
+    data::write_pixels(store, made.rows, height, width,
+                       study::pixels_path(made.job, height, width, preprocess), preprocess);
   }
 }
 

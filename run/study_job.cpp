@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <format>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/digest.h"
 #include "study/class_names.h"
 #include "study/fits/json.h"
+#include "study/fits/sampling.h"
 #include "study/networks.h"
 #include "study/references.h"
 
@@ -75,11 +77,31 @@ std::string fold_digest(const study::Job& job, const study::FoldRows& fold) {
   return digest(bytes_of(values));
 }
 
+/// The sources are numbered in the order of the images, so their names do not count.
+void add_sources(StudyJob& made, std::span<const data::Sample> samples) {
+  std::map<std::string_view, int> numbers;
+  for (const int row : made.rows)
+    made.job.sources.push_back(numbers.try_emplace(samples[row].source, numbers.size()).first->second);
+}
+
+/// Of the loss's weights for the training images. Empty without `balance`.
+std::string balance_digest(const study::Job& job, const Fit& fit) {
+  if (!fit.neural || fit.neural->recipe.balance == "none") return "";
+  std::vector<float> weights = study::image_weights(job, fit);
+  std::erase(weights, 0.F);
+  return digest(bytes_of(weights));
+}
+
 class FitMaker {
  public:
   FitMaker(const study::Study& study, std::span<const std::string> classes, const WeightFiles& weights,
-           StudyJob& made)
-      : study_(study), classes_(classes), weights_(weights), made_(made), job_(made.job) {
+           const std::string& masks_digest, StudyJob& made)
+      : study_(study),
+        classes_(classes),
+        weights_(weights),
+        masks_digest_(masks_digest),
+        made_(made),
+        job_(made.job) {
     for (const study::FoldRows& fold : job_.folds) fold_digests_.push_back(fold_digest(job_, fold));
     for (auto& networks : study::networks_of(study.members, job_.targets.width())) {
       first_network_.push_back(static_cast<int>(job_.networks.size()));
@@ -107,7 +129,8 @@ class FitMaker {
                 .width = member.width(),
                 .positive = positive,
                 .outputs = member.phases[phase].outputs,
-                .test_augment = member.test_augment};
+                .test_augment = member.test_augment,
+                .preprocess = member.preprocess};
         if (member.is_network()) {
           add_network(fit, index);
         } else {
@@ -163,6 +186,7 @@ class FitMaker {
   /// Positions in the job and paths on this machine give way to what they stand for.
   std::string key_of(Fit fit) const {
     std::string inputs = std::format("{} {}", study::numerics_version, fold_digests_[fit.fold]);
+    inputs += balance_digest(job_, fit) + (fit.preprocess.lungs ? masks_digest_ : "");
     for (const int needed : std::exchange(fit.needs, {})) inputs += " " + job_.fits[needed].key;
     if (fit.neural) {
       inputs += " " + network_digests_[std::exchange(fit.neural->network, 0)];
@@ -187,7 +211,8 @@ class FitMaker {
                                    .width = member.width(),
                                    .test_augment = member.test_augment,
                                    .augment = member.phases[phase].recipe.augment,
-                                   .seed = member.seed},
+                                   .seed = member.seed,
+                                   .preprocess = member.preprocess},
                          .repeats = study::repeats_of(member, output.model)};
       for (int fold = 0; fold < std::ssize(job_.folds); ++fold) {
         model.fits.push_back(fit_index(index, phase, fold));
@@ -200,6 +225,7 @@ class FitMaker {
   const study::Study& study_;
   std::span<const std::string> classes_;
   const WeightFiles& weights_;
+  const std::string& masks_digest_;
   StudyJob& made_;
   study::Job& job_;
   std::vector<std::string> fold_digests_, network_digests_;
@@ -210,10 +236,12 @@ class FitMaker {
 
 StudyJob make_job(const study::Study& study, std::span<const data::Sample> samples,
                   std::span<const std::string> classes, std::span<const data::Fold> folds,
-                  const WeightFiles& weights) {
+                  const WeightFiles& weights, const std::string& masks_digest) {
   StudyJob made{.job = {.name = study.name}};
   add_images(made, samples, static_cast<int>(classes.size()), folds);
-  FitMaker maker(study, classes, weights, made);
+  add_sources(made, samples);
+  if (!masks_digest.empty()) made.job.data_digest = digest(made.job.data_digest + masks_digest);
+  FitMaker maker(study, classes, weights, masks_digest, made);
   for (int member = 0; member < std::ssize(study.members); ++member) maker.add_member(member);
   return made;
 }

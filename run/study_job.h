@@ -29,10 +29,11 @@ struct StudyJob {
 };
 
 /// Depends on nothing but its arguments. A fit's key covers its settings, its network, its first weights, the
-/// pixels of its fold, and the labels of its training and validation rows; nothing else changes it.
+/// pixels of its fold, and the labels of its training and validation rows; nothing else changes it, but
+/// for the masks and the sources where the fit reads them.
 StudyJob make_job(const study::Study& study, std::span<const data::Sample> samples,
                   std::span<const std::string> classes, std::span<const data::Fold> folds,
-                  const WeightFiles& weights);
+                  const WeightFiles& weights, const std::string& masks_digest = {});
 
 /// A cheap model of images whose centre, which holds the lungs, is blacked out.
 study::Member shortcut_control(uint64_t seed, targets::Link link = targets::Link::softmax);

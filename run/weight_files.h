@@ -17,8 +17,11 @@ using WeightFiles = std::map<WeightsName, study::TrunkWeights>;
 
 WeightsName weights_name(const study::Member& member, const std::string& backbone);
 
-/// The backbones whose published weights some member starts from.
-std::set<std::string> published_backbones(const study::Study& study);
+/// The row whose weights the hub is asked for. It points into `name`.
+network::Backbone hub_row(const WeightsName& name);
+
+/// The published weights that some member starts from.
+std::set<WeightsName> published_backbones(const study::Study& study);
 
 /// The hub as the environment describes it, which names each download in the log.
 network::Hub open_hub(const fs::path& weights_folder, const Log& log);

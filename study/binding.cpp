@@ -5,6 +5,7 @@
 #include <format>
 
 #include "data/text/spelling.h"
+#include "network/zoo/repository.h"
 #include "study/toml.h"
 
 namespace consilium::study {
@@ -121,7 +122,7 @@ Value anchored(const Value& value, const Accepts& accepts, const fs::path& folde
     return {result};
   }
   const auto* text = value.as<std::string>();
-  if (!text || text->empty() ||
+  if (!text || text->empty() || network::names_repository(*text) ||
       std::ranges::count(accepts.choices, data::spelling_key(*text), data::spelling_key) > 0) {
     return value;
   }

@@ -1,5 +1,6 @@
 #include "study/layout.h"
 
+#include <algorithm>
 #include <format>
 #include <utility>
 
@@ -71,7 +72,7 @@ Table study_table(const Table& document) {
   return table;
 }
 
-std::string filled_in(const Table& document) {
+std::string filled_in(const Table& document, const std::vector<std::string>& left_open) {
   const Defaults& defaults = default_study();
   const Table study = merged(values_of(defaults.of_study), study_table(document));
   std::string text, header;
@@ -81,7 +82,9 @@ std::string filled_in(const Table& document) {
     if (table != entry.key && std::exchange(header, table) != table)
       text += to_toml(table, under(study, table));
   }
-  text += to_toml("train", merged(values_of(defaults.of_member), under(document, "train")));
+  Table train = values_of(defaults.of_member);
+  std::erase_if(train, [&](const Setting& entry) { return std::ranges::count(left_open, entry.key) > 0; });
+  text += to_toml("train", merged(train, under(document, "train")));
   for (const std::string& name : names_under(document, "member")) {
     text += to_toml("member." + name, under(document, "member." + name));
   }

@@ -17,7 +17,8 @@ Table settled(const Setting& entry, const fs::path& folder);
 /// The entries that study_keys() reads.
 Table study_table(const Table& document);
 
-/// The document as a study file, with every default. Members inherit theirs from [train].
-std::string filled_in(const Table& document);
+/// The document as a study file, with every default. Members inherit theirs from [train], but for
+/// the keys `left_open`.
+std::string filled_in(const Table& document, const std::vector<std::string>& left_open);
 
 }  // namespace consilium::study

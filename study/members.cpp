@@ -110,7 +110,7 @@ std::vector<Member> expand_member(const std::string& name, const Table& table, u
         member.repeats = variant.name;
         member.name = std::format("{}+seed={}", variant.name, seed);
       }
-      member.phases = phases_of(member, notes);
+      member.phases = phases_of(member, variant.table, notes);
       members.push_back(member);
     }
   }

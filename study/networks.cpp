@@ -2,7 +2,22 @@
 
 #include <algorithm>
 
+#include "network/zoo/repository.h"
+
 namespace consilium::study {
+namespace {
+
+/// What the member states, or else what its repository's weights are known to expect.
+void set_normalisation(network::NetworkSpec& spec, const Member& member) {
+  spec.mean = member.mean;
+  spec.deviation = member.deviation;
+  const auto [mean, deviation] = network::published_as({}, member.weights).normalisation;
+  if (member.standardise || mean == network::Normalisation{}.mean) return;
+  if (spec.mean.empty()) spec.mean.assign(mean.begin(), mean.end());
+  if (spec.deviation.empty()) spec.deviation.assign(deviation.begin(), deviation.end());
+}
+
+}  // namespace
 
 int phase_of(const Member& member, const std::string& model) {
   const auto found = std::ranges::find_if(member.phases, [&](const Phase& phase) {
@@ -23,7 +38,8 @@ std::vector<std::vector<network::Network>> networks_of(const std::vector<Member>
                                 .fusion = member.fusion,
                                 .projection = member.projection,
                                 .head = member.head,
-                                .classes = member.positive.empty() ? classes : 2};
+                                .classes = member.positive.empty() ? classes : 2,
+                                .drop_path = phase.drop_path};
       for (const std::string& backbone : member.backbone) {
         spec.trunks.push_back({.name = backbone, .freeze = phase.freeze == "none" ? "" : phase.freeze});
       }
@@ -32,6 +48,7 @@ std::vector<std::vector<network::Network>> networks_of(const std::vector<Member>
         spec.trunks.push_back({.name = source.model, .network = networks.at(source.member)[at]});
       }
       try {
+        set_normalisation(spec, member);
         networks.back().push_back(network::assemble(spec));
       } catch (const InputError& error) {
         throw InputError("member " + member.name + ": " + error.what());

@@ -5,6 +5,7 @@
 #include <format>
 #include <set>
 
+#include "study/backbone_defaults.h"
 #include "study/keys.h"
 
 namespace consilium::study {
@@ -50,6 +51,12 @@ void set_loss(Phase& phase) {
   recipe.margin = phase.margin;
 }
 
+void check_balance(const Recipe& recipe, const Member& member) {
+  if (recipe.balance != "none" && (recipe.oversample || recipe.class_weights))
+    throw InputError("member " + member.name +
+                     ": balance evens out the classes already; leave out oversample and class_weights");
+}
+
 int last_epoch(const Phase& phase) { return phase.recipe.first_epoch + phase.recipe.epochs; }
 
 void add_named_epochs(std::vector<Phase>& phases, const Member& member, std::vector<std::string>& notes) {
@@ -74,7 +81,7 @@ void add_snapshots(Phase& phase, const Member& member) {
 
 }  // namespace
 
-std::vector<Phase> phases_of(const Member& member, std::vector<std::string>& notes) {
+std::vector<Phase> phases_of(const Member& member, const Table& stated, std::vector<std::string>& notes) {
   std::vector<Phase> phases;
   phases.reserve(member.phase_tables.size());
   for (const Table& table : member.phase_tables) phases.push_back(read_phase(member.common, table));
@@ -86,6 +93,11 @@ std::vector<Phase> phases_of(const Member& member, std::vector<std::string>& not
     notes.push_back(std::format("Member {} trains for {} epochs, one for each snapshot.", member.table,
                                 member.snapshots));
     last.recipe.epochs = member.snapshots;
+  }
+  for (size_t p = 0; p < phases.size(); ++p) {
+    set_backbone_defaults(phases[p], member,
+                          member.phase_tables.empty() ? stated : merged(stated, member.phase_tables[p]));
+    check_balance(phases[p].recipe, member);
   }
   if (member.snapshots > 0) {
     last.recipe.schedule = "cosine";

@@ -81,6 +81,9 @@ FeatureSource source_named(const Study& study, const Member& member, const std::
     throw InputError(std::format("{}: {} takes images of size [{}, {}]; give both members the same size",
                                  where, name, other.height(), other.width()));
   }
+  if (other.preprocess != member.preprocess)
+    throw InputError(
+        std::format("{}: {} takes other pixels; give both members the same preprocess", where, name));
   return found.back();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "study/backbone_defaults.h"
 #include "study/keys.h"
 #include "study/layout.h"
 #include "study/members.h"
@@ -56,7 +57,7 @@ Study load_study(const std::string& file_or_name, const std::vector<std::string>
   resolve_references(study);
   // Finds unknown backbones and layers, and sizes that are too small, before any image is read.
   networks_of(study.members, 2);
-  study.text = filled_in(document);
+  study.text = filled_in(document, keys_with_backbone_defaults(study.members));
 
   std::set<std::string> said;
   std::erase_if(study.notes, [&](const std::string& note) { return !said.insert(note).second; });

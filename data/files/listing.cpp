@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "data/files/dicom_export.h"
 #include "data/files/masks.h"
+#include "data/images/prepare.h"
 #include "data/store/store.h"
 #include "data/text/spelling.h"
 
@@ -139,9 +140,12 @@ Listing list_images(const std::vector<fs::path>& paths) {
     }
     Listing listing = list_folder(paths[i]);
     keep_radiographs(listing);
-    for (const MaskFile& mask : take_masks(listing.images)) listing.left_out.push_back({mask.id, a_mask});
-    if (listing.images.empty()) throw InputError(paths[i].string() + " holds no images");
     const std::string prefix = paths.size() > 1 ? names[i] + "/" : "";
+    for (const MaskFile& mask : take_masks(listing.images)) {
+      listing.left_out.push_back({mask.id, a_mask});
+      if (marks_lungs(mask.id, mask.image)) all.lung_masks.emplace(prefix + mask.image, mask.path);
+    }
+    if (listing.images.empty()) throw InputError(paths[i].string() + " holds no images");
     for (const ImageFile& file : listing.images) all.images.push_back({file.path, prefix + file.id});
     for (const LeftOut& file : listing.left_out) all.left_out.push_back({prefix + file.item, file.reason});
   }

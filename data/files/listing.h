@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,6 +25,8 @@ struct ImageFile {
 struct Listing {
   std::vector<ImageFile> images;  ///< Sorted by id: the path below the folder.
   std::vector<LeftOut> left_out;  ///< Such as files that are no images by name or by content.
+  /// From list_images(): the paths of lung masks, by their image's id.
+  std::multimap<std::string, std::string> lung_masks;
 };
 
 bool has_image_extension(const fs::path& path);

@@ -17,11 +17,12 @@ Image black(int height, int width) {
   return {height, width, std::vector<uint8_t>(static_cast<size_t>(height) * width)};
 }
 
+int margin(int side, float share) {
+  return std::min(static_cast<int>(std::lround(share * side)), (side - 1) / 2);
+}
+
 Image cropped(Image image, float share) {
-  const auto margin = [&](int side) {
-    return std::min(static_cast<int>(std::lround(share * side)), (side - 1) / 2);
-  };
-  const int top = margin(image.height), left = margin(image.width);
+  const int top = margin(image.height, share), left = margin(image.width, share);
   if (top == 0 && left == 0) return image;
   Image middle = black(image.height - 2 * top, image.width - 2 * left);
   view_of(image)(cv::Rect(left, top, middle.width, middle.height)).copyTo(view_of(middle));
@@ -87,6 +88,16 @@ Image prepare(Image image, std::span<const Image> lungs, const Preprocess& prepr
     if (preprocess.lungs) black_out(image, sized(mask));
   }
   return centred(std::move(image), height, width);
+}
+
+Framing framing(int image_height, int image_width, const Preprocess& preprocess, int height, int width) {
+  const double top = 1.0 * margin(image_height, preprocess.crop) / image_height,
+               left = 1.0 * margin(image_width, preprocess.crop) / image_width;
+  const Window shown{top, left, 1 - 2 * top, 1 - 2 * left};
+  if (!preprocess.pad) return {shown, shown};
+  const double scale = std::min(height / (shown.height * image_height), width / (shown.width * image_width));
+  const double tall = height / scale / image_height, wide = width / scale / image_width;
+  return {shown, {(1 - tall) / 2, (1 - wide) / 2, tall, wide}};
 }
 
 bool marks_lungs(std::string_view mask_id, std::string_view image_id) {

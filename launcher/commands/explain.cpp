@@ -26,7 +26,7 @@ int explain_command(const Words& words) {
 
   const inference::Trained trained = inference::open_trained(paths[0], choice, print_note);
   inference::ImageFiles images({paths.begin() + 1, paths.end()}, trained.manifest.max_side, skip_bad,
-                               print_note);
+                               print_note, trained.needs_lungs());
   std::cout << inference::explain(trained, images, explanation);
   return 0;
 }

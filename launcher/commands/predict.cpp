@@ -24,7 +24,7 @@ int predict_command(const Words& words) {
 
   const inference::Trained trained = inference::open_trained(paths[0], choice, print_note);
   inference::ImageFiles images({paths.begin() + 1, paths.end()}, trained.manifest.max_side, skip_bad,
-                               print_note);
+                               print_note, trained.needs_lungs());
   if (to_file) inference::check_table_file(output, images);
   const auto [table, summary] = inference::predict(trained, images, calibrated);
   if (to_file) write_file(output, table);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "launcher/doctor/gpu_findings.h"
 #include "launcher/doctor/trial.h"
+#include "network/zoo/repository.h"
 #include "run/machine.h"
 #include "run/weight_files.h"
 
@@ -67,7 +68,7 @@ Findings check_weights(const Studies& studies, const network::Hub& hub) {
   for (const auto& [name, weights] : files) {
     const std::string& backbone = name.first;
     try {
-      if (weights.file.empty()) network::check_download(hub, network::find_backbone(backbone));
+      if (weights.file.empty()) network::check_download(hub, run::hub_row(name));
       findings.push_back(
           {"weights",
            backbone + ": " + (weights.file.empty() ? "not here yet, and can be downloaded" : weights.file)});
@@ -82,12 +83,11 @@ std::vector<fs::path> weight_paths(const Studies& studies, const network::Hub& h
   std::set<fs::path> paths;
   for (const study::Study& study : studies) {
     for (const study::Member& member : study.members) {
-      if (member.weights != "imagenet" && member.weights != "none")
+      if (!network::is_published(member.weights) && member.weights != "none")
         paths.insert(fs::absolute(member.weights));
     }
-    for (const std::string& backbone : run::published_backbones(study)) {
-      if (const auto file = network::find_weights(hub, network::find_backbone(backbone)))
-        paths.insert(fs::absolute(*file));
+    for (const run::WeightsName& name : run::published_backbones(study)) {
+      if (const auto file = network::find_weights(hub, run::hub_row(name))) paths.insert(fs::absolute(*file));
     }
   }
   return {paths.begin(), paths.end()};

@@ -97,6 +97,7 @@ class Request {
   std::string cause() const { return cause_[0] != 0 ? cause_.data() : curl_easy_strerror(code_); }
 
   bool server_is_busy() const { return status() == 408 || status() == 429 || status() >= 500; }
+  bool found_nothing() const { return status() == 404; }
   bool range_was_refused() const { return code_ == CURLE_RANGE_ERROR || status() == 416; }
   /// A server that cannot be reached at all is not waited for: compute nodes often have no network.
   bool broke_off() const {
@@ -128,6 +129,7 @@ class Request {
 
 /// Waits before the next try, as huggingface_hub does. Throws if there is to be none.
 void back_off(const Remote& remote, const Request& failed, int failures, bool under_way) {
+  if (failed.found_nothing() && !under_way) throw NotFound(failed.cause());
   const bool busy = failed.server_is_busy();
   if (failures > remote.retries || !(busy || failed.broke_off() || under_way))
     throw std::runtime_error(failed.cause());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,11 @@ struct Remote {
   std::string token;  ///< Goes to the host of `url` alone.
   int retries = 0;    ///< In a row without progress, after a busy server or a broken transfer.
   Log log;            ///< Hears of each. May be empty.
+};
+
+/// The server has no such file.
+struct NotFound : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 // Both follow redirections, and throw a std::runtime_error with the cause.

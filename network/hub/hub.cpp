@@ -14,7 +14,7 @@
 namespace consilium::network {
 namespace {
 
-/// The files of a repository that hold its weights. The first is the one to download.
+/// The files of a repository that hold its weights. The table's own all have the first.
 constexpr std::array<const char*, 2> hub_files{"model.safetensors", "pytorch_model.bin"};
 constexpr std::array<const char*, 4> extensions{".safetensors", ".pth", ".pt", ".bin"};
 
@@ -43,13 +43,16 @@ fs::path repository_folder(const fs::path& cache, const Backbone& backbone) {
   return cache / name;
 }
 
-std::string url_of(const Hub& hub, const Backbone& backbone) {
+/// Whether published_as() gave it a repository other than the table's.
+bool is_foreign(const Backbone& backbone) { return backbone.name == backbone.repository; }
+
+std::string url_of(const Hub& hub, const Backbone& backbone, const char* file = hub_files[0]) {
   if (backbone.repository.empty()) return std::string(backbone.url);
-  return std::format("{}/{}/resolve/main/{}", hub.endpoint, backbone.repository, hub_files[0]);
+  return std::format("{}/{}/resolve/main/{}", hub.endpoint, backbone.repository, file);
 }
 
-Remote remote_of(const Hub& hub, const Backbone& backbone) {
-  return {url_of(hub, backbone), backbone.repository.empty() ? "" : hub.token, hub.retries, hub.log};
+Remote remote_of(const Hub& hub, const Backbone& backbone, const char* file = hub_files[0]) {
+  return {url_of(hub, backbone, file), backbone.repository.empty() ? "" : hub.token, hub.retries, hub.log};
 }
 
 /// From the environment, or else from the file that `hf auth login` writes.
@@ -96,7 +99,8 @@ std::optional<fs::path> find_in_folder(const fs::path& folder, const Backbone& b
   const fs::path repository = backbone.repository;
   for (const fs::path& name :
        {fs::path(backbone.name), fs::path(backbone.timm_name), repository.filename(), repository}) {
-    if (name.empty()) continue;
+    // Without its owner, another repository's name may be that of one of the table's backbones.
+    if (name.empty() || (is_foreign(backbone) && name != repository)) continue;
     for (const char* extension : extensions)
       if (fs::path file = (folder / name) += extension; is_file(file)) return file;
     if (auto file = find_in_repository(folder / name)) return file;
@@ -127,14 +131,25 @@ Revision revision_of(std::vector<Headers> responses) {
   throw std::runtime_error("the server gave no commit and SHA-256, as the hub does");
 }
 
+/// The name of the repository's file of weights, and the responses to a request for it.
+std::pair<const char*, std::vector<Headers>> ask_for_weights(const Hub& hub, const Backbone& backbone) {
+  try {
+    return {hub_files[0], fetch_headers(remote_of(hub, backbone))};
+  } catch (const NotFound&) {
+    if (!is_foreign(backbone)) throw;
+    return {hub_files[1], fetch_headers(remote_of(hub, backbone, hub_files[1]))};
+  }
+}
+
 fs::path download_from_hub(const Hub& hub, const Backbone& backbone) {
   const fs::path folder = repository_folder(hub.cache, backbone);
-  const Remote remote = remote_of(hub, backbone);
-  const Revision revision = revision_of(fetch_headers(remote));
+  const auto [file, responses] = ask_for_weights(hub, backbone);
+  const Remote remote = remote_of(hub, backbone, file);
+  const Revision revision = revision_of(responses);
   const fs::path blob = folder / "blobs" / revision.checksum;
   if (!fs::exists(blob)) download(remote, revision.checksum, blob, hub.progress);
 
-  fs::path link = folder / "snapshots" / revision.commit / hub_files[0];
+  fs::path link = folder / "snapshots" / revision.commit / file;
   fs::create_directories(link.parent_path());
   std::error_code error;
   fs::create_symlink("../../blobs/" + revision.checksum, link, error);
@@ -193,7 +208,7 @@ fs::path fetch_weights(const Hub& hub, const Backbone& backbone) {
 
 void check_download(Hub hub, const Backbone& backbone) {
   hub.retries = 0;
-  with_network(hub, backbone, [&] { fetch_headers(remote_of(hub, backbone)); });
+  with_network(hub, backbone, [&] { ask_for_weights(hub, backbone); });
 }
 
 fs::path stock_weights(const Hub& hub, const Backbone& backbone) {

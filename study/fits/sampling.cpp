@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "base/random.h"
@@ -51,6 +52,16 @@ std::vector<double> odds_against(const Job& job, const Fit& fit) {
   return negatives;
 }
 
+/// Top, left, height and width. Its shares of the two sides differ by a factor of at most 3.
+std::array<int, 4> erased_box(Key key, double most, int height, int width) {
+  const double area = key.with("area").uniform() * most,
+               aspect = std::pow(3, 2 * key.with("aspect").uniform() - 1);
+  const int rows = static_cast<int>(std::min(std::sqrt(area * aspect), 1.0) * height);
+  const int columns = static_cast<int>(std::min(std::sqrt(area / aspect), 1.0) * width);
+  return {static_cast<int>(key.with("top").below(height - rows + 1)),
+          static_cast<int>(key.with("left").below(width - columns + 1)), rows, columns};
+}
+
 }  // namespace
 
 targets::Targets targets_of(const Job& job, const Fit& fit, std::span<const int> images) {
@@ -81,6 +92,24 @@ std::vector<float> prior_logits(const Job& job, const Fit& fit) {
   std::ranges::transform(logits, odds_against(job, fit), logits.begin(),
                          [](float weight, double odds) { return std::log(weight / odds); });
   return logits;
+}
+
+std::vector<float> image_weights(const Job& job, const Fit& fit) {
+  if (fit.neural->recipe.balance == "none") return {};
+  const std::vector<int>& images = job.folds[fit.fold].train;
+  const std::vector<int> classes = targets_of(job, fit, images).class_indices();
+  std::map<int, double> of_source;
+  std::map<int, std::map<int, double>> of_class;
+  for (size_t i = 0; i < images.size(); ++i) {
+    ++of_source[job.sources.at(images[i])];
+    ++of_class[job.sources[images[i]]][classes[i]];
+  }
+  std::vector<float> weights(job.targets.size());
+  for (size_t i = 0; i < images.size(); ++i) {
+    const int source = job.sources[images[i]];
+    weights[images[i]] = of_source[source] / of_class[source].size() / of_class[source][classes[i]];
+  }
+  return weights;
 }
 
 int64_t draws_per_epoch(const Job& job, const Fit& fit) {
@@ -156,6 +185,11 @@ Distortion distortion(const Augment& augment, uint64_t augmentation, int height,
   const std::array<double, 6> map{a, b, x + shift_x - a * x - b * y, c, d, y + shift_y - c * x - d * y};
   Distortion result{.brightness = static_cast<float>(within("brightness", augment.brightness))};
   std::ranges::copy(map, result.map.begin());
+  result.gamma = std::exp(within("gamma", std::log1p(augment.gamma)));
+  result.contrast = 1 + within("contrast", augment.contrast);
+  result.noise = std::abs(within("noise", augment.noise));
+  result.noise_key = Key(augmentation).with("noise values").bits();
+  result.erased = erased_box(Key(augmentation).with("erase"), augment.erase, height, width);
   return result;
 }
 

@@ -139,9 +139,9 @@ void add_estimates(Plan& plan, const Work& work, const std::vector<Costed>& cost
     checkpoints = std::max(checkpoints, checkpoint);
   }
   for (const Costed& job : costed) {
-    std::set<std::pair<int, int>> sizes;
+    std::set<std::tuple<int, int, data::Preprocess>> sizes;
     for (const Fit& fit : job.job.fits) {
-      if (sizes.emplace(fit.height, fit.width).second)
+      if (sizes.emplace(fit.height, fit.width, fit.preprocess).second)
         plan.scratch_bytes += job.job.targets.size() * fit.height * fit.width;
     }
     for (size_t i = 0; i < job.frozen_prefixes.all.size(); ++i) {

@@ -126,7 +126,7 @@ TEST(Kernels, AugmentAsTheCpuDoes) {
   const at::Tensor pixels = (images_for(every_layer(5, 37, 40), 4, 0) * 255).to(at::kByte).squeeze(3);
   std::vector<study::Example> examples(70);
   for (size_t i = 0; i < examples.size(); ++i) examples[i] = {static_cast<int>(i % 4), i};
-  const study::Augment augment{30, 0.2, 0.2, 5, 0.1, 0.1, true, true};
+  const study::Augment augment{30, 0.2, 0.2, 5, 0.1, 0.1, true, true, "black", 0, 0.3, 0.3, 0.1, 0.2};
   const at::Tensor expected = at::empty({70, 37, 40, 1}),
                    actual = at::empty(expected.sizes(), gpu().floats());
   render(pixels, examples, augment, expected);

@@ -222,3 +222,35 @@ def test_the_real_hub(tmp_path):
     path = zoo.ask("fetch", "resnet18", env={"HF_HUB_CACHE": str(tmp_path)})
     assert hf_hub_download(REPOSITORY, "model.safetensors", cache_dir=tmp_path) == path
     zoo.ask("load", "resnet18", path, tmp_path / "backbone")
+
+
+def other_repository(tmp_path, weights):
+    study = tmp_path / "study.toml"
+    study.write_text(f'[member.a]\nbackbone = "resnet18"\nweights = "{weights}"\n')
+    return "weights", study, "--weights-dir", tmp_path / "stock"
+
+
+def test_another_repository_is_never_mistaken_for_the_backbones_own(tmp_path, hub, env):
+    (tmp_path / "stock").mkdir()
+    (tmp_path / "stock" / "resnet18.safetensors").write_bytes(b"the table's own")
+    for offline in "", "1":
+        words = other_repository(tmp_path, "hf:lab/resnet18")
+        printed = support.consilium(*words, env={**env, "HF_HUB_OFFLINE": offline}).stdout
+        assert printed.split() == ["resnet18", str(tmp_path / "stock" / "lab" / "resnet18.safetensors")]
+    assert (tmp_path / "stock" / "lab" / "resnet18.safetensors").read_bytes() == CONTENT
+    assert {path for path, _ in hub.requests} == {"/lab/resnet18/resolve/main/model.safetensors"}
+
+
+def test_another_repository_may_have_only_a_pytorch_file(tmp_path, hub, env):
+    hub.busy.append((404, {}))
+    support.consilium(*other_repository(tmp_path, "hf:lab/old"), env=env)
+    assert (tmp_path / "stock" / "lab" / "old.bin").read_bytes() == CONTENT
+    assert hub.requests[-1][0] == "/lab/old/resolve/main/pytorch_model.bin"
+
+
+@pytest.mark.parametrize("weights", ["hf:", "hf:resnet18", "hf:a/b/c", "hf:../b", "hf:a/b c"])
+def test_a_malformed_repository_is_refused(tmp_path, hub, env, weights):
+    assert (
+        "hf:OWNER/NAME" in support.consilium(*other_repository(tmp_path, weights), env=env, status=2).stderr
+    )
+    assert hub.requests == []

@@ -182,3 +182,27 @@ def test_onnx_runtime(tmp_path, network, grey):
     )
     (ours,) = session.run(None, {"image": grey.permute(0, 3, 1, 2).numpy()})
     assert error(torch.from_numpy(ours).flatten(1), network(grey)) < 1e-5
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_weight_for_each_image_and_clipped_gradients(tmp_path, network, grey, ranks, device):
+    images, labels, weights = [5, 4, 4], torch.arange(13) % 3, torch.linspace(0.2, 3, 13).flip(0)
+    recipe = {"batch": 5, "optimizer": "sgd", "lr": 0.05, "balance": "source", "clip_norm": 0.5}
+    settings = {"graph": network.text, "recipe": recipe, "images": images, "class_weights": [1, 1, 1]}
+    settings |= {"image_weights": weights.tolist(), "device": device}
+    ours = engine.probe(
+        tmp_path, "train", network.weights, {"grey": grey, "labels": labels}, ranks, **settings
+    )
+    start = {name: values.detach().clone() for name, values in network.weights.items()}
+    optimiser = torch.optim.SGD(network.weights.values(), lr=0.05, momentum=0.9)
+    for rows, loss in zip(torch.arange(13).split(images), ours["losses"], strict=True):
+        optimiser.zero_grad()
+        losses = F.cross_entropy(network(grey[rows], training=True), labels[rows], reduction="none")
+        mean = (losses * weights[rows]).sum() / weights[rows].sum()
+        assert loss.item() == pytest.approx(mean.item(), 1e-4)
+        mean.backward()
+        assert torch.nn.utils.clip_grad_norm_(network.weights.values(), 0.5) > 0.5
+        optimiser.step()
+    for name, values in network.weights.items():
+        assert error(ours[name] - start[name], values - start[name]) < 2e-3, name

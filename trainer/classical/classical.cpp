@@ -99,7 +99,7 @@ study::FitResult fit_classical(const study::Job& job, const study::Fit& fit, int
   const Kind& learner = find_kind(settings.kind);
   const study::FoldRows& fold = job.folds.at(fit.fold);
   const Features features(settings, fit.height, fit.width);
-  const File pixels(study::pixels_path(job, fit.height, fit.width), O_RDONLY);
+  const File pixels(study::pixels_path(job, fit.height, fit.width, fit.preprocess), O_RDONLY);
   const size_t image_size = static_cast<size_t>(fit.height) * fit.width;
   const auto pool = [&](double from, double until) {
     return ThreadPool{threads, [=, &progress](double share) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "network/blocks.h"
 #include "study/fits/learning_rate.h"
 #include "trainer/training/first_weights.h"
 
@@ -31,7 +32,8 @@ FitTrainer::FitTrainer(const Context& context, int fit, Replicas* replicas)
                        .replicas = replicas,
                        .rank = context.assignment.group.rank(),
                        .replica_count = context.assignment.group.size(),
-                       .cuda_graph = context.resources.cuda_graphs});
+                       .cuda_graph = context.resources.cuda_graphs,
+                       .depths = network::depths_below_head(network)});
   if (const auto checkpoint = read_checkpoint(study::checkpoint_path(context.job, own))) restore(*checkpoint);
 }
 
@@ -58,15 +60,18 @@ Reader FitTrainer::training(Loaders& loaders) {
                 .next = training_state_.step * batch};
   reader.draws.resize(
       std::min(reader.draws.size(), reader.next + std::max<int64_t>(0, last_update_ - updates()) * batch));
-  reader.consume = [this, loader = loaders.training(index_, member_epoch())](
+  reader.consume = [this, loader = loaders.training(index_, member_epoch()),
+                    all_weights = study::image_weights(context_.job, fit())](
                        std::span<const study::Example> examples, size_t) {
     const auto guard = stream_.enter();
     const auto [begin, count] = learner_->share(examples.size());
     loader.fill(examples.subspan(begin, count), learner_->inputs(), stream_);
     std::vector<int> images(examples.size());
     std::ranges::transform(examples, images.begin(), &study::Example::image);
+    std::vector<float> weights(all_weights.empty() ? 0 : images.size());
+    for (size_t i = 0; i < weights.size(); ++i) weights[i] = all_weights[images[i]];
     rate_ = study::learning_rate(recipe(), training_state_.epoch, training_state_.step, steps_);
-    learner_->step(study::targets_of(context_.job, fit(), images), rate_, updates());
+    learner_->step(study::targets_of(context_.job, fit(), images), rate_, updates(), weights);
     ++training_state_.step;
     stream_.limit_queue();
   };

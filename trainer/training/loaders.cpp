@@ -50,10 +50,11 @@ Loader Loaders::evaluation(int fit, uint64_t augmentation) {
 
 Loader Loaders::loader(int index, const ListMaker& list_of) {
   const study::Fit& fit = context_.job.fits[index];
-  const PixelSource& pixels = pixels_
-                                  .try_emplace({fit.height, fit.width}, context_.job, fit.height, fit.width,
-                                               context_.device, context_.hardware.memory_bytes / 8)
-                                  .first->second;
+  const PixelSource& pixels =
+      pixels_
+          .try_emplace({fit.height, fit.width, fit.preprocess}, context_.job, fit.height, fit.width,
+                       context_.device, context_.hardware.memory_bytes / 8, fit.preprocess)
+          .first->second;
   std::vector<Loader::Part> parts;
   for (const int place : context_.frozen_prefixes.of_fit[index]) {
     Loader::Part part{&pixels};

@@ -55,7 +55,7 @@ class Loaders {
   Tick tick_;
   ChunkFolder folder_;
   int64_t room_;  ///< For lists that are kept in memory.
-  std::map<std::pair<int, int>, PixelSource> pixels_;
+  std::map<std::tuple<int, int, data::Preprocess>, PixelSource> pixels_;
   std::map<int, FrozenPass> passes_;
   std::map<std::string, std::shared_ptr<FeatureList>> lists_;
 };

@@ -9,8 +9,8 @@
 namespace consilium::trainer {
 
 PixelSource::PixelSource(const study::Job& job, int height, int width, const Device& device,
-                         int64_t resident_bytes)
-    : file_(study::pixels_path(job, height, width), O_RDONLY),
+                         int64_t resident_bytes, const data::Preprocess& preprocess)
+    : file_(study::pixels_path(job, height, width, preprocess), O_RDONLY),
       height_(height),
       width_(width),
       place_(device.place) {

@@ -11,7 +11,8 @@ namespace consilium::trainer {
 /// memory does not grow with the data.
 class PixelSource {
  public:
-  PixelSource(const study::Job& job, int height, int width, const Device& device, int64_t resident_bytes);
+  PixelSource(const study::Job& job, int height, int width, const Device& device, int64_t resident_bytes,
+              const data::Preprocess& preprocess = {});
 
   /// Fills the first rows of `grey`, float32 [images, height, width, 1].
   void fill(std::span<const study::Example> examples, const study::Augment& augment,

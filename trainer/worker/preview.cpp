@@ -20,7 +20,7 @@ int preview(const fs::path& work_file, int index, const fs::path& output) {
   for (const study::Draw& draw : study::epoch_draws(job, fit, 0))
     examples[draw.example.image] = std::max(examples[draw.example.image], draw.example);
 
-  const PixelSource pixels(job, fit.height, fit.width, open_device("cpu", "fp32", 0), 0);
+  const PixelSource pixels(job, fit.height, fit.width, open_device("cpu", "fp32", 0), 0, fit.preprocess);
   NewFile file(output);
   for (const study::Example& example : examples) {
     const at::Tensor bytes =
