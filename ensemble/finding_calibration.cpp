@@ -19,7 +19,8 @@ constexpr std::array call_ratios = {1.0, 1.2, 0.85, 1.4, 0.7, 1.7, 0.6, 2.0, 0.5
                                     2.4, 2.8, 3.4,  4.0, 4.8, 5.7, 6.7, 8.0};
 
 struct Candidates {
-  std::vector<double> thresholds, merits;
+  std::vector<std::optional<double>> thresholds;
+  std::vector<double> merits;
 };
 
 // The nearest number of leading rows that parts no equal scores.
@@ -39,7 +40,9 @@ double threshold_at(Ranking ranking, size_t cut) {
 }
 
 Candidates candidates_of(Ranking ranking) {
-  if (ranking.empty()) return {std::vector(call_ratios.size(), 0.5), std::vector(call_ratios.size(), 0.0)};
+  // A finding that is never known was not learnt, so it is never called.
+  if (ranking.empty())
+    return {std::vector<std::optional<double>>(call_ratios.size()), std::vector(call_ratios.size(), 0.0)};
   std::vector<int> hits(ranking.size() + 1);
   for (size_t i = 0; i < ranking.size(); ++i) hits[i + 1] = hits[i] + (ranking[i].positive ? 1 : 0);
   const double rows = ranking.size(), positives = hits.back();
@@ -47,7 +50,7 @@ Candidates candidates_of(Ranking ranking) {
   for (const double ratio : call_ratios) {
     const double odds = ratio * (positives + 0.5) / (rows - positives + 0.5);
     const size_t cut = whole_cut(ranking, std::lround(rows * odds / (1 + odds)));
-    candidates.thresholds.push_back(threshold_at(ranking, cut));
+    candidates.thresholds.emplace_back(threshold_at(ranking, cut));
     candidates.merits.push_back(statistics::mcc_of(hits[cut], positives, cut, rows));
   }
   return candidates;
@@ -84,7 +87,8 @@ Coefficients rising(const Coefficients& line, const LogisticRows& rows) {
 std::vector<statistics::FindingCalibration> calibrate_findings(const statistics::Probabilities& probabilities,
                                                                const targets::Targets& truth) {
   std::vector<LogisticRows> rows;
-  std::vector<std::vector<double>> thresholds, merits;
+  std::vector<std::vector<std::optional<double>>> thresholds;
+  std::vector<std::vector<double>> merits;
   for (int k = 0; k < truth.width(); ++k) {
     const std::vector<statistics::Ranked> ranking = statistics::rank(probabilities, truth, k);
     rows.push_back(merged_rows(ranking));

@@ -7,6 +7,7 @@
 
 #include "cluster/events.h"
 #include "data/audit/audit.h"
+#include "data/labels/findings.h"
 #include "data/store/known_images.h"
 #include "report/publish.h"
 #include "run/gather.h"
@@ -93,6 +94,8 @@ report::Extras extras_of(const StudyRun& run, const FitResults& results, const M
                         .curves = curves_of(run.made.job, results),
                         .audit_json = data::audit_json(data::audit(store.index())),
                         .methods = methods_text(run.study, store.samples())};
+  for (const std::string& note : store.index().notes)
+    if (note.find(data::uncertain_count_as) != std::string::npos) extras.methods.push_back(note);
   for (const cluster::Span& span : cluster::read_timeline(events_folder)) {
     const bool failed = span.outcome != cluster::Outcome::done && span.outcome != cluster::Outcome::stopped;
     extras.timeline.push_back(

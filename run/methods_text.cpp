@@ -159,7 +159,7 @@ std::string findings_text(const study::Study& study, std::span<const data::Sampl
   const bool has_network = std::ranges::any_of(study.members, &study::Member::is_network);
   return "Each finding has a probability of its own." +
          if_set(
-             " A network has a sigmoid output for each, whose bias starts from the finding's weighted odds "
+             " A network has a sigmoid output for each, which starts at the finding's weighted odds "
              "in the training images.",
              has_network) +
          (masked.empty() ? "" : " Neither training nor the metrics count the data's " + masked + ".");

@@ -91,31 +91,16 @@ std::vector<std::string> columns_for(const std::string& finding, std::span<const
 
 std::optional<Reading> reading_in(std::string_view cell) {
   using enum Reading;
-  static const std::map<std::string, Reading> words = {{"1", present},
-                                                       {"true", present},
-                                                       {"yes", present},
-                                                       {"y", present},
-                                                       {"x", present},
-                                                       {"present", present},
-                                                       {"positive", present},
-                                                       {"0", absent},
-                                                       {"false", absent},
-                                                       {"no", absent},
-                                                       {"n", absent},
-                                                       {"absent", absent},
-                                                       {"-", absent},
-                                                       {"negative", absent},
-                                                       {"-1", uncertain},
-                                                       {"\u2212"
-                                                        "1",
-                                                        uncertain},
-                                                       {"?", uncertain},
-                                                       {"unknown", uncertain},
-                                                       {"uncertain", uncertain},
-                                                       {"u", uncertain}};
-  const std::string key = spelling_key(cell);
+  static const std::map<std::string, Reading> words = {
+      {"true", present},    {"yes", present},      {"y", present},         {"x", present},
+      {"present", present}, {"positive", present}, {"false", absent},      {"no", absent},
+      {"n", absent},        {"-", absent},         {"absent", absent},     {"negative", absent},
+      {"?", uncertain},     {"u", uncertain},      {"unknown", uncertain}, {"uncertain", uncertain}};
+  std::string key = spelling_key(cell);
+  constexpr std::string_view minus = "\u2212";
+  if (key.starts_with(minus)) key.replace(0, minus.size(), "-");
   if (const auto word = words.find(key); word != words.end()) return word->second;
-  if (const std::optional<double> number = number_in(cell);
+  if (const std::optional<double> number = parse_number(key);
       number && (*number == 0 || *number * *number == 1))
     return static_cast<Reading>(static_cast<int>(*number));
   // A formula that failed says nothing either way.

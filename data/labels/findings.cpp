@@ -136,7 +136,7 @@ void settle_uncertain(Intake& intake, const std::string& policy) {
     count += std::ranges::count(entry.sample.findings, Reading::uncertain);
     std::ranges::replace(entry.sample.findings, Reading::uncertain, settled);
   }
-  intake.notes.push_back(std::format("{} uncertain labels count as {}.", count, policy));
+  if (count > 0) intake.notes.push_back(std::format("{} {} {}.", count, uncertain_count_as, policy));
 }
 
 }  // namespace

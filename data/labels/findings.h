@@ -5,6 +5,9 @@
 
 namespace consilium::data {
 
+/// In the note on what --uncertain changed.
+inline constexpr auto uncertain_count_as = "uncertain labels count as";
+
 /// Gives every entry a reading of each finding that the options ask for, and names those in the intake. It
 /// applies --map and --uncertain, and takes all spellings of a finding for one.
 ///

@@ -68,9 +68,19 @@ std::string TableFindings::in_lists(std::span<const JoinedTables::Row> rows) con
 }
 
 std::vector<std::string> TableFindings::notes() const {
-  if (!has_blanks_ || !blank_is_none_) return {};
-  return {joined_.layout().label ? "A blank label means that the image has no finding."
-                                 : "A blank cell means that the finding is absent."};
+  const Layout& layout = joined_.layout();
+  std::vector<std::string> notes, unused;
+  if (has_blanks_ && blank_is_none_)
+    notes.emplace_back(layout.label ? "A blank label means that the image has no finding."
+                                    : "A blank cell means that the finding is absent.");
+  for (size_t table = 0; table < joined_.tables().size() && !layout.findings.empty(); ++table) {
+    const std::vector<std::string>& header = joined_.tables()[table].header();
+    for (size_t column = 0; column < header.size(); ++column)
+      if (!layout.uses(table, column) && column != joined_.links()[table].key && !header[column].empty())
+        unused.push_back(header[column]);
+  }
+  if (!unused.empty()) notes.push_back(valid_text("Not taken for findings: " + comma_list(unused) + "."));
+  return notes;
 }
 
 }  // namespace consilium::data

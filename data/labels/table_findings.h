@@ -25,7 +25,7 @@ class TableFindings {
 
   /// The names in one cell of the label column.
   std::vector<std::string> in_cell(const std::string& cell) const;
-  /// Sentences on what blank cells were taken for.
+  /// Sentences on what blank cells were taken for, and on the columns that are no findings.
   std::vector<std::string> notes() const;
 
  private:

@@ -6,6 +6,7 @@ import sys
 from functools import cache
 
 import pytest
+from finding_sets import readings, write_set
 from support import PROGRAM, ROOT, consilium, picture, run, write_class_folders
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,6 +43,10 @@ def home(tmp_path):
             folder.mkdir(parents=True)
             for number in range(12):
                 picture(label, (seed, label, number)).save(folder / f"{label}-{number}.png")
+    for seed, (name, effusion) in enumerate([("nih", "Effusion"), ("chexpert", "Pleural Effusion")]):
+        present, cells = readings(40, seed)
+        write_set(tmp_path / name, present, cells[:, :3], ["Edema", effusion, "Mass"], seed)
+        (tmp_path / name / "labels.csv").rename(tmp_path / f"{name}.csv")
     (tmp_path / "new-images").mkdir()
     picture(0, 4).save(tmp_path / "new-images" / "a.png")
     (tmp_path / "consilium").write_text(SMALL_BUDGET)
@@ -54,6 +59,7 @@ def home(tmp_path):
     [
         ("README.md", ["runs/first/report.html", "new.csv"]),
         ("docs/commands.md", ["averaged/report.html", "heat/a.png.png", "bundle/model.onnx"]),
+        ("docs/findings.md", ["external/report.html", "heat/a.png.png", "bundle/model.onnx"]),
         pytest.param(
             "docs/tutorial.md", ["external/report.html", "bundle/model.onnx"], marks=pytest.mark.slow
         ),

@@ -47,8 +47,8 @@ def test_a_blank_label_is_no_label_where_others_say_no_finding(tmp_path):
     [
         "image_id,rad_id,class_name\na,R1,Edema\na,R2,No finding\nb,R1,Edema\nb,R1,Mass\nb,R2,Mass\n"
         "c,R1,No finding\nd,R2,Mass\n",
-        "image_id,rad_id,Edema,Mass,No finding\na,1,1,0,0\na,0,0,0,1\nb,1,-1,1,0\nb,0,1,0,0\nc,1,0,0,1\n"
-        "d,0,0,1,0\n",
+        "image_id,rad_id,Edema,Mass,No finding\na,1,1,0,0\na,0,0,0,1\nb,1,\u22121.0,1,0\nb,0,1,0,0\n"
+        "c,1,0,0,1\nd,0,0,1,0\n",
         "image,Edema,Mass\na,TRUE,FALSE\nb,yes,x\nc,NA,no\nd,0,1.00\n",
     ],
 )
@@ -63,6 +63,7 @@ def test_a_column_for_each_with_uncertain_and_blank_cells(tmp_path, policy, valu
     store = labelled(tmp_path, NAMES, COLUMNS, "--findings", "all", *words)
     assert store.classes == ["Edema", "Fracture", "Mass"]
     assert list(store.field("findings").values()) == [[1, 0, value], [1, 0, 1], [0, 0, 0], [value, 0, 1]]
+    assert "Not taken for findings: Sex,is_valid,Age,notes." in store.output
     assert store.audit()["unknown"] == [int(value < 0), 0, int(value < 0)]
 
 

@@ -31,6 +31,15 @@ Weights weights_of_part(const study::Job& job, const study::Fit& fit, int trunk,
   return wanted;
 }
 
+/// From logits of 0, the first steps would bend all layers only to say that findings are rare. And a rare
+/// finding has too few positives to undo random weights.
+void start_at_priors(Weights& weights, const network::Graph& head, const std::vector<float>& logits) {
+  const std::vector<network::Parameter> classifier = network::parameters_of(head, head.nodes.back());
+  weights.at(classifier.at(0).name).zero_();
+  const at::Tensor& bias = weights.at(classifier.at(1).name);
+  bias.copy_(at::tensor(logits).view_as(bias));
+}
+
 }  // namespace
 
 Weights frozen_weights(const study::Job& job, const study::Fit& fit, int trunk, at::Device place) {
@@ -43,11 +52,8 @@ Weights first_weights(const study::Job& job, const study::Fit& fit, at::Device p
   const network::Network& network = job.networks[fit.neural->network];
   Weights weights =
       random_weights(network.head, Key(fit.seed).with("head").with(fit.member).with(fit.fold), place);
-  if (job.targets.link() == targets::Link::sigmoid) {
-    // From logits of 0, the first steps would bend all layers only to say that findings are rare.
-    const std::string bias = network::parameters_of(network.head, network.head.nodes.back()).back().name;
-    weights.at(bias).copy_(at::tensor(study::prior_logits(job, fit)).view_as(weights.at(bias)));
-  }
+  if (job.targets.link() == targets::Link::sigmoid)
+    start_at_priors(weights, network.head, study::prior_logits(job, fit));
   for (size_t i = 0; i < network.trunks.size(); ++i) {
     const network::Trunk& trunk = network.trunks[i];
     if (trunk.frozen == trunk.graph.nodes.size()) continue;
