@@ -55,7 +55,8 @@ class Analyst {
   Analysis run() {
     result_.images = images_in(tested_.images);
     result_.units = tested_.images.size();
-    if (predictions_.has_findings()) result_.findings = count_findings(predictions_, tested_, tested_.images);
+    (predictions_.has_findings() ? result_.findings : result_.classes) =
+        count_findings(predictions_, tested_, tested_.images);
     result_.patients = tested_.patients;
     result_.repeated_tests = std::ranges::any_of(tested_.times, [](int times) { return times > 1; });
     choose_models();
@@ -195,6 +196,9 @@ class Analyst {
     }
     result.calibrated = statistics::across(calibrated, statistics::mean_of);
     result.validation_accuracy = statistics::mean_of(validation);
+    result.pooled_accuracy = 0;
+    for (int k = 0; k < classes; ++k)
+      result.pooled_accuracy += result.confusion[k * classes + k] / result_.units;
     return test;
   }
 

@@ -18,6 +18,7 @@ struct ModelResult {
   /// Test images by label and prediction. An image that n folds score counts 1 / n in each. Empty for
   /// findings.
   std::vector<double> confusion;
+  double pooled_accuracy = statistics::undefined;  ///< The share of that matrix on its diagonal.
   /// Means over the folds after calibration. Only log loss, Brier score and calibration error count.
   statistics::Metrics calibrated;
   /// Of the two-class decision at the fitted thresholds, in which class 1 is the positive one.
@@ -59,6 +60,7 @@ struct Analysis {
   size_t headline = 0;                      ///< Indexes the models.
   std::optional<size_t> control, clinical;  ///< Of several clinical baselines, the best on validation.
   std::vector<FindingCount> findings;       ///< Empty for classes.
+  std::vector<FindingCount> classes;        ///< The same for each class against the rest. Empty for findings.
   std::vector<ModelResult> models;          ///< In the order of the predictions.
   std::vector<std::string> reference;       ///< What is compared with, in each fold. Empty: nothing is.
   std::vector<Comparison> comparisons;

@@ -96,6 +96,7 @@ Json model_json(const statistics::Predictions& predictions, const statistics::Mo
   out.update(with_classes(result.test, classes));
   for (auto row = result.confusion.begin(); row != result.confusion.end(); row += classes.size())
     out["confusion"].push_back(std::vector(row, row + classes.size()));
+  out["pooled_accuracy"] = result.pooled_accuracy;
   out["validation_accuracy"] = result.validation_accuracy;
   out["validation_macro_auroc"] = result.validation_macro_auroc;
   out["calibrated"] = values(result.calibrated, losses);

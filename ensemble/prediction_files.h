@@ -16,7 +16,7 @@ inline constexpr std::string_view auxiliary_file = "auxiliary.csv";
 /// Each image's id, group and kept columns.
 inline constexpr std::string_view images_file = "images.csv";
 
-/// The last column of predictions.csv, if any finding is not known of any image.
+/// A column of predictions.csv, if any finding is not known of any image.
 inline constexpr std::string_view unknown_column = "unknown_findings";
 
 /// Writes predictions.csv, and the other two files if they would say anything.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <unordered_set>
 
 #include "base/csv.h"
 #include "base/parallel.h"
@@ -62,6 +63,13 @@ void add_pieces(const statistics::Predictions& predictions, const statistics::Mo
   }
 }
 
+bool share_patients(const statistics::Predictions& predictions) {
+  std::unordered_set<std::string_view> groups;
+  return std::ranges::any_of(predictions.images, [&](const statistics::ImageRecord& image) {
+    return !image.group.empty() && !groups.insert(image.group).second;
+  });
+}
+
 void write_rows(const fs::path& path, const statistics::Predictions& predictions,
                 std::span<const statistics::Model* const> models,
                 const std::vector<std::string>& value_columns) {
@@ -70,11 +78,14 @@ void write_rows(const fs::path& path, const statistics::Predictions& predictions
   std::vector<std::string> header = {"model", "fold", "split", "id", "label"};
   header.insert(header.end(), value_columns.begin(), value_columns.end());
   if (any_unknown) header.emplace_back(unknown_column);
+  const bool grouped = share_patients(predictions);
+  if (grouped) header.emplace_back("group");
   std::vector<ImageCells> cells(predictions.images.size());
   for (size_t i = 0; i < cells.size(); ++i) {
     cells[i].before = csv_cell(predictions.images[i].id) + "," +
                       csv_cell(statistics::label_text(predictions.classes, truth, i));
     if (any_unknown) cells[i].after = "," + csv_cell(statistics::unknown_text(predictions.classes, truth, i));
+    if (grouped) cells[i].after += "," + csv_cell(predictions.images[i].group);
   }
   std::vector<Piece> pieces;
   for (const statistics::Model* model : models) add_pieces(predictions, *model, pieces);

@@ -10,6 +10,7 @@
 #include "inference/batches.h"
 #include "inference/truth.h"
 #include "report/publish.h"
+#include "run/image_records.h"
 #include "run/run_folder.h"
 #include "run/run_lock.h"
 
@@ -62,13 +63,14 @@ std::vector<std::string> models_to_report(const Trained& trained) {
 
 statistics::Predictions predictions_of(const Trained& trained, const data::Store& store, const Truth& truth,
                                        const Scored& scored) {
+  const run::ImageRecords records(store.index());
   statistics::Predictions predictions{
-      .classes = trained.classes(), .columns = store.columns(), .folds = {{}}};
+      .classes = trained.classes(), .columns = records.columns(), .folds = {{}}};
   predictions.folds[0].name = std::to_string(trained.choice.fold.value_or(0));
   for (const size_t row : scored.items) {
     const data::Sample& sample = store.samples()[row];
     predictions.folds[0].test.push_back(static_cast<int>(predictions.images.size()));
-    predictions.images.push_back({sample.id, sample.group, sample.columns});
+    predictions.images.push_back(records.of(sample));
   }
   predictions.targets = truth.targets.select(std::vector<int>(scored.items.begin(), scored.items.end()));
   for (const std::string& name : models_to_report(trained))
@@ -131,9 +133,11 @@ std::string evaluate(const Trained& trained, const EvaluateOptions& options) {
   const Truth truth = truth_for(trained.classes(), trained.fitted.link, store.index());
   ensemble::Options statistics = trained.fitted.options;
   statistics.by = options.by;
+  if (!options.unit.empty()) statistics.unit = options.unit;
   statistics.against.clear();
   statistics.headline = trained.choice.model;
-  ensemble::check(statistics, trained.classes(), store.columns(), trained.fitted.link);
+  ensemble::check(statistics, trained.classes(), run::ImageRecords(store.index()).columns(),
+                  trained.fitted.link);
 
   const data::KnownImages known(trained.folder / run::known_images_file);
   const Scored scored =

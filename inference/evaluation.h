@@ -12,6 +12,7 @@ struct EvaluateOptions {
   std::string data, output;
   data::IngestOptions ingest;   ///< For `data` that is no store.
   std::vector<std::string> by;  ///< As in ensemble::Options.
+  std::string unit;             ///< Likewise. Empty: that of the run.
   bool no_report = false;
 };
 

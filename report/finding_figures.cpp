@@ -49,7 +49,7 @@ std::string legend(const Results& results, Panel kind) {
 }
 
 Plot start_panel(Svg& svg, const Axis& x, const Axis& y) {
-  const Plot plot{{50, 26, 136, 132}, x, y};
+  const Plot plot{{50, 26, 138, 132}, x, y};
   plot.draw_axes(svg);
   return plot;
 }
@@ -66,8 +66,7 @@ void draw_area(Svg& svg, const Results& results, int finding, bool roc) {
     plot.draw(svg, curve, pen);
   }
   const double area = results.headline_result().test.mean[at(roc ? Binary::auroc : Binary::aupr, finding)];
-  svg.text(plot.place({0.97, roc || area > 0.6 ? 0.08 : 0.92}), format_number(area, Style::decimal),
-           {"end", colour(0), 12, true});
+  svg.text({side - 10, 13}, format_number(area, Style::decimal), {"end", colour(0), 12, true});
 }
 
 void draw_reliability(Svg& svg, const FindingCurves& curves) {
@@ -75,7 +74,8 @@ void draw_reliability(Svg& svg, const FindingCurves& curves) {
   for (const Curve* curve : {&curves.reliability, &curves.calibrated_reliability})
     for (const Point& point : *curve) top = std::max({top, point.x, point.y});
   top = std::min(1.0, 1.08 * top);
-  const Plot plot = start_panel(svg, {0, top, "Mean probability"}, {0, top, "Share of positives"});
+  const Plot plot =
+      start_panel(svg, {0, top, "Mean probability", true}, {0, top, "Share of positives", true});
   plot.draw(svg, {{0, 0}, {top, top}}, guide);
   for (const auto& [curve, paint] :
        {std::pair{&curves.reliability, colour(0)}, {&curves.calibrated_reliability, colour(1)}}) {
@@ -111,7 +111,7 @@ std::string findings_figure(const Results& results) {
                     pen.colour);
       if (is_headline) draw_row_value(svg, plot, row, format_number(test.mean[metric], Style::decimal));
     }
-    const std::string name = shortened(results.predictions.models[model].name, 26);
+    const std::string name = shortened(results.predictions.models[model].name, 22);
     svg.dot(key, 4, pen.colour);
     svg.text({key.x + 10, key.y}, name);
     key.x += text_width(name) + 30;
@@ -129,7 +129,7 @@ std::vector<std::string> finding_panels(const Results& results, Panel kind) {
     } else {
       draw_area(svg, results, k, kind == Panel::roc);
     }
-    svg.text({side / 2 + 10, 13}, shortened(name, 26), {"middle", ink, 12, true});
+    svg.text({8, 13}, shortened(name, 19), {"start", ink, 12, true});
     panels.push_back(svg.finish(side, side, std::string(titles[static_cast<size_t>(kind)]) + " of " + name));
   }
   if (!panels.empty()) panels.insert(panels.begin(), legend(results, kind));

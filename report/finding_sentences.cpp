@@ -15,7 +15,7 @@ namespace {
 using namespace ensemble;
 using namespace statistics;
 
-constexpr size_t most_named = 12;
+constexpr size_t most_named = 8;
 
 template <class Select>
 std::vector<std::string> findings_where(const Results& results, const Select& select,
@@ -25,7 +25,10 @@ std::vector<std::string> findings_where(const Results& results, const Select& se
     const FindingCount& count = results.analysis.findings[k];
     if (!select(count, k)) continue;
     names.push_back(results.predictions.classes[k]);
-    if (with_counts) names.back() += std::format(" ({} of {} positive)", count.positives, count.known);
+    if (with_counts)
+      names.back() += count.positive_patients <= count.negative_patients
+                          ? " (" + counted(count.positive_patients, "positive patient") + ")"
+                          : " (" + counted(count.negative_patients, "negative patient") + ")";
   }
   return names;
 }
@@ -49,8 +52,9 @@ std::string finding_guess_sentence(const Results& results) {
   for (const FindingCount& count : results.analysis.findings)
     if (!count.too_few) prevalences.push_back(count.prevalence());
   if (prevalences.empty()) return {};
-  return std::format("Guessing scores 0.500 and about {}, the mean prevalence.",
-                     format_number(mean_of(prevalences), Style::decimal));
+  return std::format(
+      "Guessing scores 0.500 and the mean prevalence, {}, or somewhat more where positives are few.",
+      format_number(mean_of(prevalences), Style::decimal));
 }
 
 std::string findings_against(const Results& results, const Comparison& baseline) {
@@ -62,7 +66,7 @@ std::string findings_against(const Results& results, const Comparison& baseline)
   });
   if (tested.empty()) return {};
   const size_t better = tested.size() - others.size();
-  return std::format(" {} is clearly better than it on {} of {} tested{}.", results.headline().name,
+  return std::format(" {} is clearly ahead on {} of {} tested{}.", results.headline().name,
                      better == 0 ? "none" : std::to_string(better), counted(tested.size(), "finding"),
                      others.empty() || better == 0 ? "" : ", but not on " + listed(others, most_named));
 }
@@ -93,7 +97,7 @@ std::vector<std::string> finding_notes(const Results& results) {
            results, [](const FindingCount& count, int) { return count.known > 0 && count.too_few; }, true));
   if (results.fitted.options.resamples > 0)
     note(std::format("With under {} positive or negative patients a finding's intervals are too narrow, and "
-                     "with under {} it has none",
+                     "with under {} the bootstrap gives none",
                      few_patients, fewest_for_interval),
          findings_where(
              results,

@@ -78,16 +78,13 @@ Table findings_table(const Results& results) {
     for (const Baseline& baseline : baselines)
       table.columns.push_back({baseline.title + area, Style::decimal});
   const auto& counts = results.analysis.findings;
-  const bool remarks =
-      std::ranges::any_of(counts, [](const FindingCount& count) { return !remark_on(count).empty(); });
-  if (remarks) table.columns.push_back({"Remark"});
   for (const int k : finding_order(results)) {
     auto& row = add_areas(results, results.predictions.classes[k], k, table);
     row.emplace_back(counts[k].positives);
     for (const Binary area : {Binary::auroc, Binary::aupr})
       for (const Baseline& baseline : baselines)
         row.push_back(finding_cell(results, baseline.model, area, k));
-    if (remarks) row.emplace_back(remark_on(counts[k]));
+    row.front().remark = remark_on(counts[k]);
   }
   return table;
 }
@@ -155,6 +152,7 @@ Table finding_thresholds_table(const Results& results) {
   Table table{results.headline().name + " at each finding's threshold. " + threshold_sentence(results) + " " +
                   how_to_read(results, false),
               {{"Finding"},
+               {"Positives", Style::count},
                {"Sensitivity", Style::percent},
                {"Specificity", Style::percent},
                {"PPV", Style::percent},
@@ -165,8 +163,13 @@ Table finding_thresholds_table(const Results& results) {
   for (const int k : scored_findings(results)) {
     if (!mean.findings[k].threshold) continue;
     auto& row = table.rows.emplace_back(1, results.predictions.classes[k]);
-    for (const Binary metric :
-         {Binary::recall, Binary::specificity, Binary::precision, Binary::f1, Binary::mcc})
+    const FindingCount& count = results.analysis.findings[k];
+    row.emplace_back(count.positives);
+    for (const auto& [rate, patients] :
+         {std::pair{Binary::recall, count.positive_patients}, {Binary::specificity, count.negative_patients}})
+      row.emplace_back(rate_cell(results.headline_result().test, at(rate, k), patients)).deviation =
+          undefined;
+    for (const Binary metric : {Binary::precision, Binary::f1, Binary::mcc})
       row.push_back(finding_cell(results, results.analysis.headline, metric, k));
     row.emplace_back(*mean.findings[k].threshold);
   }

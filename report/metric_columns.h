@@ -29,9 +29,26 @@ inline const Shown aupr{{"Macro AU-PR", Style::decimal}, at(Binary::aupr, Averag
 
 }  // namespace shown
 
+/// Whether the largest class is at least three times the smallest, so that accuracy says little of that one.
+inline bool is_imbalanced(const Results& results) {
+  int least = results.analysis.units, most = 0;
+  for (const ensemble::FindingCount& count : results.analysis.classes) {
+    if (count.positives > 0) least = std::min(least, count.positives);
+    most = std::max(most, count.positives);
+  }
+  return most >= 3 * least;
+}
+
 /// The metric that the results lead with.
 inline const Shown& lead_metric(const Results& results) {
-  return results.has_findings() ? shown::auroc : shown::accuracy;
+  return results.has_findings() ? shown::auroc : is_imbalanced(results) ? shown::balanced : shown::accuracy;
+}
+
+/// Those that follow it where there is little room.
+inline ShownMetrics next_metrics(const Results& results) {
+  using namespace shown;
+  if (results.has_findings()) return {aupr, macro_f1};
+  return is_imbalanced(results) ? ShownMetrics{auroc, accuracy, mcc} : ShownMetrics{macro_f1, mcc, auroc};
 }
 
 /// A metric's title within a sentence.
@@ -48,6 +65,15 @@ inline Table make_table(std::string caption, std::vector<Column> columns, const 
 
 inline Cell cell_of(const statistics::Estimate& estimate, size_t metric) {
   return {estimate.mean[metric], estimate.intervals[metric], estimate.deviation[metric]};
+}
+
+/// A rate of 0 or 1 is the same in every resample, so it gets Clopper and Pearson's interval for `patients`.
+inline Cell rate_cell(const statistics::Estimate& estimate, size_t metric, int patients) {
+  Cell cell = cell_of(estimate, metric);
+  if (estimate.draws[metric].empty() || (cell.value != 0 && cell.value != 1)) return cell;
+  const double bound = std::pow(0.025, 1.0 / patients);
+  cell.interval = cell.value == 1 ? Interval{bound, 1} : Interval{0, 1 - bound};
+  return cell;
 }
 
 inline std::vector<Cell>& add_row(Table& table, std::vector<Cell> cells, const statistics::Estimate& estimate,

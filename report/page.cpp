@@ -95,9 +95,8 @@ json tile(const Shown& shown, const Estimate& estimate, bool warns = false) {
 
 json tiles_of(const Results& results) {
   const Shown lead = lead_metric(results);
-  const ShownMetrics others = results.has_findings()
-                                  ? ShownMetrics{shown::aupr}
-                                  : ShownMetrics{shown::macro_f1, shown::mcc, shown::auroc};
+  ShownMetrics others = next_metrics(results);
+  if (results.has_findings()) others.resize(1);
   json tiles = json::array({tile(lead, results.headline_result().test)});
   for (const Shown& one : others) tiles.push_back(tile(one, results.headline_result().test));
   for (const Baseline& baseline : baselines_of(results)) {

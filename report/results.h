@@ -17,6 +17,8 @@ struct Results {
 
   bool has_findings() const { return predictions.has_findings(); }
   bool by_image() const { return fitted.options.unit == statistics::image_unit; }
+  /// Otherwise all or nearly all images stand alone, as they do where patients are not known.
+  bool has_patients() const { return analysis.patients <= 0.95 * analysis.images; }
   /// What was scored.
   std::string noun() const {
     return by_image() || fitted.options.unit == statistics::patient_unit ? fitted.options.unit : "unit";

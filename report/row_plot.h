@@ -9,7 +9,7 @@
 /// A plot with one named row for each entry, from the top, and a value at its right.
 namespace consilium::report {
 
-inline constexpr double row_height = 20, wide = 760;
+inline constexpr double row_height = 20, wide = 620;
 
 Plot row_plot(Svg& svg, const std::vector<std::string>& names, const Axis& axis);
 /// A dot on its interval.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <numeric>
 #include <set>
 
 #include "ensemble/methods.h"
@@ -20,16 +19,6 @@ constexpr size_t accuracy = at(Overall::accuracy);
 
 std::string accuracy_text(const Estimate& estimate) {
   return with_interval(estimate, accuracy, Style::percent);
-}
-
-// Test images of each class.
-std::vector<double> class_sizes(const Results& results) {
-  const size_t classes = results.predictions.classes.size();
-  const auto& confusion = results.headline_result().confusion;
-  std::vector<double> sizes;
-  for (auto row = confusion.begin(); row != confusion.end(); row += classes)
-    sizes.push_back(std::reduce(row, row + classes));
-  return sizes;
 }
 
 void note_absent_classes(const Predictions& predictions, std::vector<int> Fold::* split,
@@ -62,10 +51,10 @@ size_t patients_on_both_sides(const Predictions& predictions) {
 
 std::string data_sentence(const Results& results) {
   std::vector<std::string> parts;
-  const std::vector<double> sizes = class_sizes(results);
-  parts.reserve(sizes.size());
-  for (size_t k = 0; k < sizes.size(); ++k)
-    parts.push_back(std::format("{:.0f} {}", sizes[k], results.predictions.classes[k]));
+  const auto& counts = results.analysis.classes;
+  parts.reserve(counts.size());
+  for (size_t k = 0; k < counts.size(); ++k)
+    parts.push_back(std::format("{} {}", counts[k].positives, results.predictions.classes[k]));
   const size_t folds = results.predictions.folds.size();
   const std::string over =
       folds == 1 ? ""
@@ -90,28 +79,79 @@ std::string against_baseline(const Results& results, size_t model) {
   const auto& baselines = results.analysis.baselines;
   const auto found = std::ranges::find(baselines, results.predictions.models[model].name, &Comparison::model);
   if (found == baselines.end() || std::isnan(found->in(shown::auroc.metric).value)) return {};
-  return std::format(" The macro AU-ROC of {} differs from the baseline's by {}.{}", results.headline().name,
+  return std::format(" The macro AU-ROC of {} differs from this model's by {}.{}", results.headline().name,
                      difference_phrase(found->in(shown::auroc.metric), Style::signed_decimal),
                      findings_against(results, *found));
 }
 
-bool is_above(const Estimate& estimate, size_t metric, double guessing) {
-  return estimate.mean[metric] > guessing + 0.05 && !(estimate.intervals[metric].low <= guessing);
+// What a model that sees nothing scores, as a mean over the folds like any other.
+struct Guessing {
+  size_t commonest = 0;
+  double accuracy = 0, balanced_accuracy = 0;
+
+  explicit Guessing(const Results& results) {
+    const auto& counts = results.analysis.classes;
+    const Predictions& predictions = results.predictions;
+    commonest = std::ranges::max_element(counts, {}, &FindingCount::positives) - counts.begin();
+    for (const Fold& fold : predictions.folds) {
+      const std::vector<int> labels = predictions.targets_of(fold.test).class_indices();
+      accuracy += 1.0 * std::ranges::count(labels, commonest) / labels.size() / predictions.folds.size();
+      balanced_accuracy += 1.0 / std::set(labels.begin(), labels.end()).size() / predictions.folds.size();
+    }
+  }
+};
+
+std::string class_scores_phrase(const Results& results) {
+  const Estimate& test = results.headline_result().test;
+  if (!is_imbalanced(results)) return "accuracy " + accuracy_text(test);
+  return "balanced accuracy " + with_interval(test, shown::balanced.metric, Style::percent);
 }
 
-std::string finding_control_sentences(const Results& results) {
+std::string class_guess_sentences(const Results& results) {
+  const auto& counts = results.analysis.classes;
+  const auto& names = results.predictions.classes;
+  const ModelResult& result = results.headline_result();
+  const Guessing guessing(results);
+  const std::string naming = std::format("naming {} scores {}.", names[guessing.commonest],
+                                         format_number(guessing.accuracy, Style::percent));
+  std::string text = "Always " + naming;
+  if (is_imbalanced(results)) {
+    const size_t rarest = std::ranges::min_element(counts, {},
+                                                   [](const FindingCount& count) {
+                                                     return std::pair(count.positives == 0, count.positives);
+                                                   }) -
+                          counts.begin();
+    text = std::format(
+        "Guessing scores {}. Of the rarest class, {}, it finds {:.0f} of {}. Its accuracy is {}, where "
+        "always {}",
+        format_number(guessing.balanced_accuracy, Style::percent), names[rarest],
+        result.confusion[rarest * names.size() + rarest], counts[rarest].positives,
+        accuracy_text(result.test), naming);
+  }
+  if (std::abs(result.pooled_accuracy - result.test.mean[accuracy]) >= 0.005)
+    text += std::format(" The folds differ in size: of all their {} together, {} are right.", results.nouns(),
+                        format_number(result.pooled_accuracy, Style::percent));
+  return text;
+}
+
+std::string control_verdict(const Results& results) {
   const Estimate& control = results.analysis.models[*results.analysis.control].test;
-  if (std::isnan(control.mean[shown::auroc.metric])) return {};
-  const char* verdict = has_shortcut(results)
-                            ? "So these findings can in part be told without the lungs, by such things as "
-                              "view, device, age or markings, and the other models may use the same clues."
-                            : "On average that is not clearly better than guessing, which does not rule out "
-                              "shortcuts for one finding or within the lungs' area.";
+  if (has_shortcut(results))
+    return results.has_findings()
+               ? "So these findings can in part be told without the lungs, by such things as view, device, "
+                 "age or markings, and the other models may use the same clues."
+               : "So these classes can be told apart without the lungs, by such things as hospital, device, "
+                 "age or "
+                 "markings, and the other models may use the same clues. Test on images from another source "
+                 "before reading their scores as diagnosis.";
   return std::format(
-             "Shortcut control: a simple model that sees the images with their centre blacked out has a "
-             "macro AU-ROC of {}. {}",
-             with_interval(control, shown::auroc.metric, Style::decimal), verdict) +
-         against_baseline(results, *results.analysis.control);
+      "It is {} than guessing. That does not rule out shortcuts {}within the lungs' area.",
+      control.intervals[shown::auroc.metric].low > 0.5 ? "only a little better" : "not clearly better",
+      results.has_findings() ? "for one finding, or " : "");
+}
+
+std::string resampled(const Results& results) {
+  return results.has_patients() ? "patients" : "images, with any of one patient kept together";
 }
 
 }  // namespace
@@ -126,10 +166,9 @@ std::string reference_phrase(const Results& results) {
 
 std::string headline_sentence(const Results& results) {
   const size_t folds = results.predictions.folds.size();
-  const std::string score = results.has_findings()
-                                ? areas_phrase(results)
-                                : "accuracy " + accuracy_text(results.headline_result().test);
-  const std::string guess = finding_guess_sentence(results);
+  const bool findings = results.has_findings();
+  const std::string score = findings ? areas_phrase(results) : class_scores_phrase(results);
+  const std::string guess = findings ? finding_guess_sentence(results) : class_guess_sentences(results);
   return std::format("{}: {} on {}{}.{}", results.headline().name, score, test_set_phrase(results),
                      folds > 1 ? std::format(", as the mean of {} folds", folds) : "",
                      guess.empty() ? "" : " " + guess);
@@ -150,35 +189,27 @@ std::string comparison_sentence(const Results& results) {
 std::string interval_sentence(const Results& results) {
   if (results.fitted.options.resamples == 0) return {};
   return std::format(
-      "Intervals come from {} bootstrap resamples of patients, drawn once for all folds and models; "
+      "Intervals come from {} bootstrap resamples of {}, drawn once for all folds and models; "
       "they leave out the variance of retraining.",
-      results.fitted.options.resamples);
+      results.fitted.options.resamples, resampled(results));
 }
 
 bool has_shortcut(const Results& results) {
   if (!results.analysis.control) return false;
   const Estimate& control = results.analysis.models[*results.analysis.control].test;
-  if (results.has_findings()) return is_above(control, shown::auroc.metric, 0.5);
-  const double guessing =
-      1.0 / std::ranges::count_if(class_sizes(results), [](double size) { return size > 0; });
-  return is_above(control, at(Overall::balanced_accuracy), guessing);
+  return control.mean[shown::auroc.metric] > 0.55 && !(control.intervals[shown::auroc.metric].low <= 0.5);
 }
 
 std::string control_sentences(const Results& results) {
   if (!results.analysis.control) return {};
-  if (results.has_findings()) return finding_control_sentences(results);
-  constexpr auto shortcut =
-      "So these classes can be told apart without the lungs, by such things as hospital, device, age or "
-      "markings, and the other models may use the same clues. "
-      "Test on images from another source before reading their scores as diagnosis.";
-  constexpr auto none =
-      "It is not clearly better than guessing. That does not rule out shortcuts within the lungs' area.";
-  return std::format(
-      "Shortcut control: a simple model that sees the images with their centre blacked out scores {}, "
-      "where always naming the commonest class scores {}. {}",
-      accuracy_text(results.analysis.models[*results.analysis.control].test),
-      format_number(std::ranges::max(class_sizes(results)) / results.analysis.units, Style::percent),
-      has_shortcut(results) ? shortcut : none);
+  const Estimate& control = results.analysis.models[*results.analysis.control].test;
+  const std::string lead =
+      "Shortcut control: a simple model that sees the images with their centre blacked out ";
+  if (std::isnan(control.mean[shown::auroc.metric]))
+    return lead + "cannot be judged, since the folds' test images give it too little to tell apart.";
+  return std::format("{}has a macro AU-ROC of {}, where guessing has 0.500. {}{}", lead,
+                     with_interval(control, shown::auroc.metric, Style::decimal), control_verdict(results),
+                     against_baseline(results, *results.analysis.control));
 }
 
 std::string clinical_sentences(const Results& results) {
@@ -235,17 +266,19 @@ std::vector<std::string> caveats(const Results& results) {
                       notes);
   note_absent_classes(predictions, &Fold::validation, "validation",
                       "weights and calibration were fitted without them", notes);
-  if (options.resamples == 0) return notes;
-  if (results.analysis.patients > 0.95 * results.analysis.images)
+  if (!results.has_patients())
     notes.emplace_back(
         "All or nearly all images count as patients of their own. If more of them share a patient, the "
-        "intervals are too narrow.");
+        "splits can leak and the "
+        "intervals are too narrow. Name the patients with --patient-column or --patient-pattern, or in a "
+        "column 'patient' for combine.");
+  if (options.resamples == 0) return notes;
   if (results.headline_result().test.mean[accuracy] == 1)
-    notes.push_back(
-        std::format("With no error to resample, the bootstrap shows no width. Among {}, no errors is still "
-                    "consistent with an error rate of up to {:.2g}%.",
-                    counted(results.analysis.patients, "patient"),
-                    100 * (1 - std::pow(0.05, 1.0 / results.analysis.patients))));
+    notes.push_back(std::format(
+        "With no error to resample, the bootstrap gives no interval. Among {}, no errors is still "
+        "consistent with an error rate of up to {:.2g}%.",
+        counted(results.analysis.patients, "patient"),
+        100 * (1 - std::pow(0.05, 1.0 / results.analysis.patients))));
   return notes;
 }
 
@@ -279,10 +312,10 @@ std::vector<std::string> methods_sentences(const Results& results) {
   sentences.push_back(std::format("Calibration error uses {} equally wide bins of {} probability.",
                                   calibration_bins, results.has_findings() ? "each finding's" : "the top"));
   if (options.resamples > 0)
-    sentences.push_back(
-        std::format("95% percentile intervals come from {} bootstrap resamples of patients, shared by "
-                    "all folds and models; they leave out the variance of retraining.",
-                    options.resamples));
+    sentences.push_back(std::format(
+        "95% percentile intervals{} come from {} bootstrap resamples of {}, shared by "
+        "all folds and models; they leave out the variance of retraining.",
+        results.has_findings() ? ", centred on the estimates," : "", options.resamples, resampled(results)));
   if (options.resamples > 0 && !results.analysis.comparisons.empty())
     sentences.push_back(
         std::format("Comparisons with {} are two-sided z-tests of the paired difference over its "
@@ -292,6 +325,8 @@ std::vector<std::string> methods_sentences(const Results& results) {
     sentences.emplace_back(
         "As a control for shortcuts, a simple model was trained on the same folds with the centre "
         "of each image blacked out.");
+  if (results.analysis.clinical)
+    sentences.emplace_back("A clinical baseline was trained on the same folds from kept columns alone.");
   sentences.emplace_back("The analysis was made with Consilium " CONSILIUM_VERSION ".");
   return sentences;
 }

@@ -14,7 +14,8 @@ std::string comparison_sentence(const Results& results);
 /// What intervals do and do not cover.
 std::string interval_sentence(const Results& results);
 
-/// Whether the shortcut control does clearly better than guessing.
+/// Whether the shortcut control does clearly better than guessing, by its macro AU-ROC, which a rare class
+/// does not blind.
 bool has_shortcut(const Results& results);
 std::string control_sentences(const Results& results);
 

@@ -8,6 +8,8 @@
 namespace consilium::report {
 namespace {
 
+bool has_width(const Interval& interval) { return interval.high - interval.low > 1e-6; }
+
 std::string without_unit(double value, Style style) {
   std::string text = format_number(value, style);
   if (text.ends_with('%')) text.pop_back();
@@ -16,20 +18,22 @@ std::string without_unit(double value, Style style) {
 
 // How a cell reads on one line: "95.1% ± 0.8 (93.2 to 96.8)".
 std::string inline_text(const Cell& cell, Style style) {
-  if (style == Style::text) return cell.text;
+  if (style == Style::text) return cell.remark.empty() ? cell.text : cell.text + " (" + cell.remark + ")";
   std::string text = format_number(cell.value, style);
   if (!std::isnan(cell.deviation)) text += " ± " + without_unit(cell.deviation, style);
-  if (!std::isnan(cell.interval.low)) text += " (" + format_interval(cell.interval, style) + ")";
+  if (has_width(cell.interval)) text += " (" + format_interval(cell.interval, style) + ")";
   return text;
 }
 
 std::string html_cell(const Cell& cell, Style style) {
-  if (style == Style::text) return "<td>" + escape_markup(cell.text) + "</td>";
+  if (style == Style::text)
+    return "<td>" + escape_markup(cell.text) +
+           (cell.remark.empty() ? "" : "<small>" + escape_markup(cell.remark) + "</small>") + "</td>";
   std::string html = std::format(R"(<td class="number" data-value="{:.7g}">{})", cell.value,
                                  escape_markup(format_number(cell.value, style)));
   if (!std::isnan(cell.deviation))
     html += R"(<span class="sd"> ± )" + without_unit(cell.deviation, style) + "</span>";
-  if (!std::isnan(cell.interval.low)) html += "<small>" + format_interval(cell.interval, style) + "</small>";
+  if (has_width(cell.interval)) html += "<small>" + format_interval(cell.interval, style) + "</small>";
   return html + "</td>";
 }
 
@@ -54,7 +58,7 @@ std::string format_number(double value, Style style) {
 }
 
 std::string format_interval(const Interval& interval, Style style) {
-  if (std::isnan(interval.low)) return {};
+  if (!has_width(interval)) return {};
   return without_unit(interval.low, style) + " to " + without_unit(interval.high, style);
 }
 
@@ -119,6 +123,9 @@ std::string as_csv(const Table& table) {
     add(" SD", [](const Cell& cell) { return cell.deviation; });
     add(" low", [](const Cell& cell) { return cell.interval.low; });
     add(" high", [](const Cell& cell) { return cell.interval.high; });
+    if (std::ranges::all_of(table.rows, [&](const auto& row) { return row[c].remark.empty(); })) continue;
+    lines[0].push_back(column.title + " remark");
+    for (size_t r = 0; r < table.rows.size(); ++r) lines[r + 1].push_back(table.rows[r][c].remark);
   }
   std::string text;
   for (const auto& line : lines) text += csv_row(line);

@@ -31,7 +31,7 @@ struct Cell {
   Cell(double number, Interval range = {}, double spread = undefined)
       : value(number), interval(range), deviation(spread) {}
 
-  std::string text;
+  std::string text, remark;  ///< The remark stands under the text, or after it.
   double value = undefined;
   Interval interval;
   double deviation = undefined;
@@ -47,7 +47,7 @@ struct Table {
 
 /// A dash if it is undefined.
 std::string format_number(double value, Style style);
-/// "93.2 to 96.8", or nothing.
+/// "93.2 to 96.8". Nothing without width, which says only that all resamples agreed, as they do on 0 of 2.
 std::string format_interval(const Interval& interval, Style style);
 
 /// The titles, then the rows, with each cell on one line.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <numeric>
 
 #include "report/metric_columns.h"
 #include "report/sentences.h"
@@ -61,7 +60,7 @@ Table differences_table(const Results& results, const std::vector<Comparison>& c
   const Shown f1{{"F1", Style::percent}, macro_f1.metric}, roc{{"AU-ROC", Style::decimal}, auroc.metric};
   const ShownMetrics shown = results.has_findings()
                                  ? ShownMetrics{roc, {{"AU-PR", Style::decimal}, aupr.metric}, f1}
-                                 : ShownMetrics{accuracy, f1, mcc, roc};
+                                 : ShownMetrics{lead_metric(results), f1, mcc, roc};
   for (const Shown& one : shown) {
     table.columns.push_back(
         {one.column.title, one.column.style == Style::percent ? Style::points : Style::signed_decimal});
@@ -75,6 +74,24 @@ Table differences_table(const Results& results, const std::vector<Comparison>& c
     }
   }
   return table;
+}
+
+bool shows_validation(const Results& results) {
+  return results.predictions.has_validation() && results.predictions.names_with(Role::member).size() > 1;
+}
+
+// To a table with a row for each model. An ensemble was fitted on those rows, so its score would flatter it.
+void add_validation(const Results& results, Table& table) {
+  if (!shows_validation(results)) return;
+  const Shown& score = lead_metric(results).metric == accuracy.metric ? accuracy : auroc;
+  table.caption += std::format(" To choose among members, use their {} on validation.", in_sentence(score));
+  table.columns.push_back({"Validation", score.column.style});
+  auto row = table.rows.begin();
+  for (const size_t m : display_order(results)) {
+    const ModelResult& result = results.analysis.models[m];
+    const double value = &score == &accuracy ? result.validation_accuracy : result.validation_macro_auroc;
+    (row++)->emplace_back(results.predictions.models[m].role == Role::ensemble ? undefined : value);
+  }
 }
 
 std::string kind_of(const Results& results, const Model& model) {
@@ -95,8 +112,9 @@ std::vector<size_t> display_order(const Results& results) {
 
 Table summary_table(const Results& results) {
   const Shown& lead = lead_metric(results);
-  const ShownMetrics others =
-      results.has_findings() ? ShownMetrics{aupr, macro_f1} : ShownMetrics{macro_f1, mcc, auroc};
+  ShownMetrics others = next_metrics(results);
+  // The validation score takes the room of the last.
+  if (shows_validation(results)) others.resize(2);
   Table table = make_table(how_to_read(results), {{"Model"}, {"Kind"}, lead.column}, others);
   for (const size_t m : display_order(results)) {
     const Model& model = results.predictions.models[m];
@@ -104,6 +122,7 @@ Table summary_table(const Results& results) {
     auto& row = add_row(table, {model.name, kind_of(results, model)}, test, {lead});
     for (const Shown& one : others) row.emplace_back(test.mean[one.metric]);
   }
+  add_validation(results, table);
   return table;
 }
 
@@ -116,6 +135,7 @@ Table models_table(const Results& results) {
     const Model& model = results.predictions.models[m];
     add_row(table, {model.name, kind_of(results, model)}, results.analysis.models[m].test, shown);
   }
+  add_validation(results, table);
   return table;
 }
 
@@ -218,15 +238,24 @@ Table calibration_table(const Results& results) {
 
 Table operating_point_table(const Results& results) {
   const Options& options = results.fitted.options;
+  const int positive = positive_class(options, results.predictions.classes);
+  if (positive < 0) return {};
+  const FindingCount& count =
+      (results.has_findings() ? results.analysis.findings : results.analysis.classes)[positive];
   Table table = make_table(
-      std::format("Flagging {} at thresholds that reach {:g}% specificity on validation {}. {}",
-                  options.positive, 100 * options.specificity, results.nouns(), how_to_read(results)),
+      std::format("Flagging {} ({} of {} {}) at thresholds that reach {:g}% specificity on validation. {}",
+                  options.positive, count.positives, count.known, results.nouns(), 100 * options.specificity,
+                  how_to_read(results)),
       {{"Model"}, {"Mean threshold", Style::decimal}}, decision);
   table.stressed_row = 0;
   for (const size_t m : display_order(results)) {
     const std::string& name = results.predictions.models[m].name;
     if (const auto& point = results.analysis.models[m].operating_point)
-      add_row(table, {name, *calibration_of(results.fitted.model(name), {}).threshold}, *point, decision);
+      add_row(table,
+              {name, *calibration_of(results.fitted.model(name), {}).threshold,
+               rate_cell(*point, decision[0].metric, count.positive_patients),
+               rate_cell(*point, decision[1].metric, count.negative_patients)},
+              *point, {decision[2], decision[3]});
   }
   return table;
 }
@@ -253,14 +282,22 @@ Table classes_table(const Results& results) {
   const auto& classes = results.predictions.classes;
   const ModelResult& result = results.headline_result();
   Table table = make_table(results.headline().name + ", each class against the rest. " + how_to_read(results),
-                           {{"Class"}, count_column(results)}, class_metrics(0));
+                           {{"Class"}, count_column(results), {"Right", Style::count}}, class_metrics(0));
   for (int k = 0; k < classes.size(); ++k) {
-    const auto row = result.confusion.begin() + k * classes.size();
-    add_row(table, {classes[k], std::reduce(row, row + classes.size())}, result.test, class_metrics(k));
+    const FindingCount& count = results.analysis.classes[k];
+    auto& row = table.rows.emplace_back(
+        std::vector<Cell>{classes[k], Cell(count.positives), result.confusion[k * classes.size() + k]});
+    for (const Shown& one : class_metrics(k))
+      row.push_back(one.metric == at(Binary::recall, k)
+                        ? rate_cell(result.test, one.metric, count.positive_patients)
+                    : one.metric == at(Binary::specificity, k)
+                        ? rate_cell(result.test, one.metric, count.negative_patients)
+                        : cell_of(result.test, one.metric));
   }
+  const double units = results.analysis.units;
   for (size_t a = 0; a < average_names.size(); ++a)
-    add_row(table, {std::format("{} average", average_names[a]), Cell(results.analysis.units)}, result.test,
-            class_metrics(static_cast<Average>(a)));
+    add_row(table, {std::format("{} average", average_names[a]), units, units * result.pooled_accuracy},
+            result.test, class_metrics(static_cast<Average>(a)));
   return table;
 }
 
@@ -282,10 +319,11 @@ Table folds_table(const Results& results) {
 Table subgroups_table(const Results& results) {
   const bool findings = results.has_findings();
   const ShownMetrics shown = findings ? ShownMetrics{auroc, aupr} : ShownMetrics{accuracy, balanced, auroc};
-  Table table =
-      make_table(std::format("{} by subgroup, on the test {} of all folds together.", results.headline().name,
-                             results.nouns()),
-                 {{"Column"}, {"Value"}, {"Images", Style::count}, {"Patients", Style::count}}, shown);
+  std::vector<Column> columns = {{"Column"}, {"Value"}, {"Images", Style::count}};
+  if (results.has_patients()) columns.push_back({"Patients", Style::count});
+  Table table = make_table(std::format("{} by subgroup, on the test {} of all folds together.",
+                                       results.headline().name, results.nouns()),
+                           columns, shown);
   if (findings) {
     table.caption +=
         " A row averages the findings that it has positives and negatives of, and AU-PR rises with "
@@ -297,8 +335,9 @@ Table subgroups_table(const Results& results) {
   if (flagging && findings)
     table.caption += " Sensitivity and specificity are for " + results.fitted.options.positive + ".";
   for (const SubgroupResult& group : results.analysis.subgroups) {
-    auto& row = add_row(table, {group.column, group.value, Cell(group.images), Cell(group.patients)},
-                        group.test, shown);
+    std::vector<Cell> cells = {group.column, group.value, Cell(group.images)};
+    if (results.has_patients()) cells.emplace_back(group.patients);
+    auto& row = add_row(table, cells, group.test, shown);
     const auto is_averaged = [](const FindingCount& count) {
       return !count.too_few && count.fewer_patients() > 0;
     };

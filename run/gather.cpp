@@ -4,6 +4,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "run/image_records.h"
+
 namespace consilium::run {
 namespace {
 
@@ -53,14 +55,15 @@ FitResults read_results(const study::Job& job) {
 
 statistics::Predictions gather_predictions(const StudyJob& made, const FitResults& results,
                                            const data::Index& index) {
-  statistics::Predictions all{.classes = index.classes, .columns = index.columns};
+  const ImageRecords records(index);
+  statistics::Predictions all{.classes = index.classes, .columns = records.columns()};
   std::vector<int> image_of(made.rows.size());
   const std::vector<int> order = ascending(made.rows);
   all.targets = made.job.targets.select(order);
   for (const int in_job : order) {
     const data::Sample& sample = index.samples[made.rows[in_job]];
     image_of[in_job] = static_cast<int>(all.images.size());
-    all.images.push_back({sample.id, sample.group, sample.columns});
+    all.images.push_back(records.of(sample));
   }
   std::vector<Side> validation, test;
   for (const study::FoldRows& fold : made.job.folds) {

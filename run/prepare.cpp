@@ -6,6 +6,7 @@
 #include "data/audit/audit.h"
 #include "data/files/listing.h"
 #include "data/text/spelling.h"
+#include "run/image_records.h"
 #include "run/lung_masks.h"
 #include "run/run_folder.h"
 #include "run/selection.h"
@@ -66,7 +67,7 @@ void check_statistics(ensemble::Options& options, const data::Store& store, targ
     options.positive =
         store.classes()[study::find_class(options.positive, store.classes(), "report.positive")];
   }
-  ensemble::check(options, store.classes(), store.columns(), link);
+  ensemble::check(options, store.classes(), ImageRecords(store.index()).columns(), link);
 }
 
 void split(StudyRun& run, const data::Store& store) {

@@ -11,7 +11,10 @@ std::vector<Draws> draw_patients(int patients, size_t first_resample, Key key) {
   std::vector<Draws> counts(patients);
   for (size_t lane = 0; lane < lanes; ++lane) {
     const Key resample = key.with(first_resample + lane);
-    for (int draw = 0; draw < patients; ++draw) ++counts[resample.with(draw).below(patients)][lane];
+    // One lane's counts lie together while they are drawn, and so stay in the cache.
+    std::vector<uint8_t> own(patients);
+    for (int draw = 0; draw < patients; ++draw) ++own[resample.with(draw).below(patients)];
+    for (int patient = 0; patient < patients; ++patient) counts[patient][lane] = own[patient];
   }
   return counts;
 }
@@ -50,6 +53,18 @@ void record(const Subject& subject, std::span<const Draws> patients, size_t firs
     average_findings(*subject.front(), first_resample + lane, estimate);
 }
 
+// Resamples overrate the average precision of a rare finding. In a mean over many findings the spread shrinks
+// and that bias does not, until the interval misses the estimate itself.
+void centre_draws(Estimate& estimate) {
+  for (size_t m = 0; m < estimate.draws.size(); ++m) {
+    std::vector<float>& draws = estimate.draws[m];
+    const double shift = estimate.mean[m] - mean_of(std::vector<double>(draws.begin(), draws.end()));
+    const double lowest =
+        (m - overall_names.size()) % binary_names.size() == static_cast<size_t>(Binary::mcc) ? -1 : 0;
+    for (float& draw : draws) draw = std::clamp(draw + shift, lowest, 1.0);
+  }
+}
+
 // With linear interpolation, as NumPy's default.
 double quantile(std::vector<float>& values, double share) {
   const double position = share * (values.size() - 1);
@@ -76,6 +91,7 @@ std::vector<Estimate> estimate(std::span<const Subject> subjects, int patients, 
     for (size_t s = 0; s < subjects.size(); ++s) record(subjects[s], drawn, block * lanes, estimates[s]);
   });
   parallel_for(estimates.size(), [&](size_t s) {
+    if (!subjects[s].front()->findings().empty()) centre_draws(estimates[s]);
     for (const auto& draws : estimates[s].draws) estimates[s].intervals.push_back(central_interval(draws));
   });
   return estimates;

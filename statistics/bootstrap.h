@@ -24,7 +24,8 @@ struct Estimate {
 };
 
 /// Each resample draws `patients` patients with replacement, once for all subjects and their folds. So a
-/// patient's images, and an image's scores in several folds, come and go together.
+/// patient's images, and an image's scores in several folds, come and go together. The draws of findings are
+/// moved so that their mean is the estimate.
 std::vector<Estimate> estimate(std::span<const Subject> subjects, int patients, int resamples, Key key);
 
 /// The central 95% of the defined values. Undefined unless that is at least half of them.

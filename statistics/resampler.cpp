@@ -10,6 +10,7 @@ using Staircase = Resampler::Staircase;
 using Finding = Resampler::Finding;
 
 // The sums below are written once for a Pack of several resamples and for the Exact one of the data itself.
+using Lanes = std::array<float, lanes>;
 using Exact = std::array<double, 1>;
 
 template <class Pack>
@@ -28,7 +29,7 @@ template <class Pack, class Weight>
 Pack sum_over(std::span<const int> patients, const Weight& weight) {
   Pack sum{};
   for (const int patient : patients) {
-    const Pack& drawn = weight(patient);
+    const auto& drawn = weight(patient);
     for (size_t l = 0; l < sum.size(); ++l) sum[l] += drawn[l];
   }
   return sum;
@@ -66,7 +67,7 @@ Sums<Pack> add_up(int classes, std::span<const Term> terms, std::span<const Stai
   std::array<Pack, calibration_bins> gaps{};
   Pack log_loss{}, brier{};
   for (const Term& term : terms) {
-    const Pack drawn = weight(term.patient);
+    const Pack drawn = sum_over<Pack>({&term.patient, 1}, weight);
     const Number loss = term.log_loss, square = term.brier, gap = term.overconfidence;
     const auto add_to = [&](Pack& sum) {
       for (size_t l = 0; l < drawn.size(); ++l) sum[l] += drawn[l];
@@ -111,13 +112,13 @@ Sums<Pack> add_up(std::span<const Finding> findings, const Weight& weight) {
 }
 
 #if defined(__x86_64__) && !defined(__clang__)
-__attribute__((target_clones("avx512f", "avx2", "default"), flatten))
+__attribute__((target_clones("avx2", "default"), flatten))
 #endif
-Sums<Draws> add_up_resamples(int classes, std::span<const Term> terms, std::span<const Staircase> staircases,
+Sums<Lanes> add_up_resamples(int classes, std::span<const Term> terms, std::span<const Staircase> staircases,
                              std::span<const Finding> findings, std::span<const Draws> patients) {
   const auto weight = [&](int patient) -> const Draws& { return patients[patient]; };
-  return findings.empty() ? add_up<Draws>(classes, terms, staircases, weight)
-                          : add_up<Draws>(findings, weight);
+  return findings.empty() ? add_up<Lanes>(classes, terms, staircases, weight)
+                          : add_up<Lanes>(findings, weight);
 }
 
 Exact once(int /*patient*/) { return {1}; }
@@ -252,7 +253,7 @@ Resampler::Resampler(std::vector<Finding> findings, std::span<const Ranked> pool
 
 void Resampler::resample(std::span<const Draws> patients,
                          const std::function<void(size_t, const Tally&)>& use) const {
-  const Sums<Draws> sums = add_up_resamples(classes_, terms_, staircases_, findings_, patients);
+  const Sums<Lanes> sums = add_up_resamples(classes_, terms_, staircases_, findings_, patients);
   Tally tally;
   for (size_t lane = 0; lane < lanes; ++lane) {
     copy_lane(sums, lane, findings_, tally);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <vector>
@@ -10,8 +11,9 @@
 namespace consilium::statistics {
 
 /// How often each of several resamples drew one patient. They are tallied side by side in vector registers.
+/// Bytes keep the draws of many patients in the cache, from which every ranking takes them in its own order.
 inline constexpr size_t lanes = 32;
-using Draws = std::array<float, lanes>;
+using Draws = std::array<uint8_t, lanes>;
 
 /// Rows that are sorted once, so that tallying a resample is one pass of additions.
 class Resampler {

@@ -17,6 +17,8 @@ int evaluate_command(const Words& words) {
   add_model_options(options, choice);
   add("by", po::value(&evaluation.by)->value_name("COLUMN"),
       "results by a kept column, such as sex or age:40,60; repeatable");
+  add("unit", po::value(&evaluation.unit)->value_name("UNIT"),
+      "score each image, patient or value of a kept column (default: as the run did)");
   add("no-report", po::bool_switch(&evaluation.no_report), "write no report.html");
   add_device_options(options, choice);
   add_label_options(options, evaluation.ingest);

@@ -1,16 +1,21 @@
 """`combine` on findings and on units of several images, against scikit-learn and pandas."""
 
+import io
 import json
 import re
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
+from finding_sets import FINDINGS as DRAWN
+from finding_sets import readings, write_set
+from PIL import Image
 from scipy.special import expit, logit
 from simulate import Member, save, study
 from simulate_findings import PREVALENCES, findings_study, known
 from sklearn import metrics as sk
-from support import consilium
+from support import consilium, read_rows
 from test_statistics import binary_metrics
 
 FINDINGS = list(PREVALENCES)
@@ -103,6 +108,7 @@ def test_the_report_leads_with_each_finding_and_has_no_accuracy(whole):
         "operating-points",
     ]
     assert re.search(r'<table id="table-(\w+)', page)[1] == "findings"
+    assert '<div class="tile warning">' in page
     assert "ccuracy" not in page + whole.printed
     assert max(map(len, whole.printed.splitlines())) <= 100
     table = pd.read_csv(whole.folder / "tables/findings.csv", index_col=0)
@@ -215,7 +221,7 @@ def test_rare_and_unlabelled_findings_are_named_and_left_out(tmp_path, whole):
         assert out.metrics["models"]["a"][key] == whole.metrics["models"]["a"][key]
         assert out.metrics["models"]["a"]["interval"][key] == whole.metrics["models"]["a"]["interval"][key]
     assert out.final["classes"]["Hernia"]["interval"]["auroc"] is None
-    for words in ("over 4 of 7 findings", "Hernia (4 of 1500 positive)", "has a label for them: Fracture"):
+    for words in ("over 4 of 7 findings", "Hernia (1 positive patient)", "has a label for them: Fracture"):
         assert words in out.text
     assert "too few positives for the folds" in (out.folder / "report.html").read_text()
     for figure in (out.folder / "figures").iterdir():
@@ -227,6 +233,8 @@ def test_two_hundred_findings_stay_small(tmp_path):
     table = findings_study({"a": 1, "b": 1, "shortcut-control": 0.3}, prevalences, 600, 2).round(4)
     out = Combined(table, tmp_path / "out", "--resamples", 100)
     assert len(out.final["classes"]) == 200
+    for key in ("macro_auroc", "macro_aupr", "macro_f1", "macro_precision"):
+        assert out.final["interval"][key][0] < out.final[key] < out.final["interval"][key][1]
     assert (out.folder / "report.html").stat().st_size < 1e6
     assert len(out.printed.splitlines()) < 100
 
@@ -301,3 +309,39 @@ def test_a_clinical_baseline_stands_beside_the_headline_or_alone(tmp_path, table
     assert alone.final["macro_auroc"] == beside.metrics["models"]["clinical-baseline"]["macro_auroc"]
     assert alone.metrics["baselines"] == {}
     assert "which sees no image" in alone.text
+
+
+SEEDS = """
+[split]
+folds = 2
+[report]
+shortcut_control = false
+grad_cam = 0
+[member.net]
+backbone = "resnet18"
+weights = "none"
+freeze = "backbone"
+size = 32
+epochs = 1
+seeds = [1, 2]
+[ensemble.final]
+method = "stack"
+"""
+
+
+def test_seeds_of_findings_are_spread_and_their_stack_exports(tmp_path):
+    words = write_set(tmp_path / "set", *readings(80, 0), DRAWN)
+    (tmp_path / "study.toml").write_text(SEEDS)
+    consilium("run", tmp_path / "study.toml", "--data", *words, "--findings", "all", "-o", tmp_path / "run")
+    metrics = json.loads((tmp_path / "run/metrics.json").read_text())
+    spread = metrics["seeds"]["net"]
+    areas = [metrics["models"][name]["macro_auroc"] for name in spread["models"]]
+    assert spread["sd"]["macro_auroc"] == pytest.approx(np.std(areas, ddof=1))
+    assert "Macro AU-PR" in read_rows(tmp_path / "run/tables/seeds.csv")[0]
+
+    consilium("export", tmp_path / "run", "-o", tmp_path / "bundle", "--onnx")
+    printed = consilium("predict", tmp_path / "run", words[0], "--precision", "fp32").stdout
+    grey = np.stack([np.asarray(Image.open(path), np.float32) for path in sorted(words[0].iterdir())])
+    session = onnxruntime.InferenceSession(tmp_path / "bundle/model.onnx")
+    expected = pd.read_csv(io.StringIO(printed)).filter(regex="^p_")
+    np.testing.assert_allclose(session.run(None, {"image": grey[:, None] / 255})[0], expected, atol=1e-4)
