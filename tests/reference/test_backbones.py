@@ -147,6 +147,11 @@ class Training:
 
     def timms(self, dtype=torch.float32, autocast=False):
         model, classifier = (copy.deepcopy(part).to(dtype) for part in (self.model, self.classifier))
+        if autocast and TABLE[self.name]["patch"] > 1:
+            # Autocast would keep a transformer's residual sums in fp32. The engine keeps all maps in bf16.
+            for path, module in model.named_modules():
+                if path.endswith(("pos_drop", "ls1", "ls2")):
+                    module.register_forward_hook(lambda _, __, output: output.bfloat16())
         optimiser = torch.optim.SGD([*model.parameters(), *classifier.parameters()], self.lr, momentum=0.9)
         for grey, labels in zip(self.grey.split(self.images), self.labels.split(self.images), strict=True):
             with torch.autocast("cpu", enabled=autocast):
