@@ -99,11 +99,12 @@ json tiles_of(const Results& results) {
   if (results.has_findings()) others.resize(1);
   json tiles = json::array({tile(lead, results.headline_result().test)});
   for (const Shown& one : others) tiles.push_back(tile(one, results.headline_result().test));
+  const Shown& judged = shown::auroc;
   for (const Baseline& baseline : baselines_of(results)) {
     const bool is_control = baseline.model == results.analysis.control;
     const std::string title =
-        (is_control ? "Shortcut control" : "Clinical baseline") + (", " + in_sentence(lead));
-    tiles.push_back(tile({{title, lead.column.style}, lead.metric},
+        (is_control ? "Shortcut control" : "Clinical baseline") + (", " + in_sentence(judged));
+    tiles.push_back(tile({{title, judged.column.style}, judged.metric},
                          results.analysis.models[baseline.model].test, is_control && has_shortcut(results)));
   }
   return tiles;

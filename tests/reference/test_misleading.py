@@ -37,6 +37,8 @@ def test_a_rare_class_leads_with_balanced_accuracy_beside_guessing(tmp_path):
     assert "always naming normal scores 98.0%" in out.text
     assert f"macro AU-ROC of {control['macro_auroc']:.3f}" in out.text
     assert "can be told apart without the lungs" in out.text
+    tile = f"Shortcut control, macro AU-ROC</span><b>{control['macro_auroc']:.3f}"
+    assert tile in (out.folder / "report.html").read_text()
 
 
 def test_unequal_folds_give_the_pooled_accuracy_too(tmp_path):
