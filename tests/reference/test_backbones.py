@@ -106,6 +106,13 @@ def decide_as(model, maps):
             )
 
 
+def train_on(case, folder, recipe, ranks=1, **settings):
+    """The engine's weights after the steps of a Training or its like."""
+    settings |= {"backbone": case.name, "recipe": recipe, "images": case.images, "class_weights": [1, 1, 1]}
+    inputs = {"grey": case.grey, "labels": case.labels}
+    return engine.probe(folder, "train", case.start, inputs, ranks, **settings)
+
+
 class Training:
     """Steps of SGD on a backbone with a classifier. Each method returns how every tensor changed."""
 
@@ -136,14 +143,7 @@ class Training:
 
     def ours(self, folder, **settings):
         recipe = {"batch": max(self.images), "optimizer": "sgd", "lr": self.lr}
-        settings |= {
-            "backbone": self.name,
-            "recipe": recipe,
-            "images": self.images,
-            "class_weights": [1, 1, 1],
-        }
-        inputs = {"grey": self.grey, "labels": self.labels}
-        return self.changes(engine.probe(folder, "train", self.start, inputs, **settings))
+        return self.changes(train_on(self, folder, recipe, **settings))
 
     def timms(self, dtype=torch.float32, autocast=False):
         model, classifier = (copy.deepcopy(part).to(dtype) for part in (self.model, self.classifier))

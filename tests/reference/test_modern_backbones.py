@@ -11,7 +11,17 @@ import zoo
 from engine import error
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
-from test_backbones import CLASSIC, SMALL, TABLE, coloured, features_of, generated, timm_model, whole_patches
+from test_backbones import (
+    CLASSIC,
+    SMALL,
+    TABLE,
+    coloured,
+    features_of,
+    generated,
+    timm_model,
+    train_on,
+    whole_patches,
+)
 from timm.layers import DropPath, resample_abs_pos_embed
 from timm.optim import create_optimizer_v2
 
@@ -40,14 +50,7 @@ class Steps:
 
     def ours(self, folder, recipe, ranks=1, **settings):
         recipe = {"batch": max(self.images), "decay_norms_and_biases": False} | recipe
-        settings |= {
-            "backbone": self.name,
-            "recipe": recipe,
-            "images": self.images,
-            "class_weights": [1, 1, 1],
-        }
-        inputs = {"grey": self.grey, "labels": self.labels}
-        return engine.probe(folder, "train", self.start, inputs, ranks, **settings)
+        return train_on(self, folder, recipe, ranks, **settings)
 
     def timms(self, recipe, dtype=torch.float32):
         model = copy.deepcopy(self.model).to(dtype)

@@ -72,7 +72,9 @@ class Network:
     def program(self, name, x):
         _, channels, height, width = x.shape
         stored = f"{len(name)} 1 {len(name) + 5} {name}.gain 1 {channels} 1"
-        text = f"{stored} 1 16 aten::mul.Tensor 2 4 self 1 0 5 other 1 1 1 6 4 -1 {height} {width} {channels} "
+        text = (
+            f"{stored} 1 16 aten::mul.Tensor 2 4 self 1 0 5 other 1 1 1 6 4 -1 {height} {width} {channels} "
+        )
         y = x * self.weight(f"{name}.gain", channels, centre=1)[:, None, None]
         return self.node("program", name, [x], y, len(text), text)
 
