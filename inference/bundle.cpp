@@ -8,7 +8,8 @@
 #include "base/writable.h"
 #include "data/store/known_images.h"
 #include "inference/onnx_ensemble.h"
-#include "network/model_file.h"
+#include "inference/shared_weights.h"
+#include "network/onnx_layers.h"
 #include "statistics/json.h"
 #include "study/fits/json.h"
 #include "trainer/classical/classical.h"
@@ -40,7 +41,13 @@ void check_part(const Part& part, bool onnx) {
   if (onnx && part.saved.test_augment > 0) throw refuse("--onnx takes no test-time augmentation");
   if (const std::string step = first_step(part.saved.preprocess); onnx && !step.empty())
     throw refuse("--onnx takes images that are only resized, and cannot hold preprocess." + step);
-  network::read_model(part.file);
+  const network::ModelFile model = network::read_model(part.file);
+  try {
+    network::onnx::Writer trial;
+    if (onnx) network::onnx::add_layers(trial, join(model.network), model.weights);
+  } catch (const InputError& error) {
+    throw refuse(error.what());
+  }
 }
 
 /// Opens all that will be copied, so that an incomplete run does not cost an earlier bundle.
@@ -61,8 +68,21 @@ void clear_for_bundle(const fs::path& folder, const fs::path& source) {
   fs::remove(network::onnx::external_data_path(folder / onnx_file));
 }
 
-/// Copies a part with all its weights in one file, and says how another program should feed it.
-nlohmann::json copy_part(const Part& part, const fs::path& folder) {
+using Networks = std::map<fs::path, network::ModelFile>;
+
+/// Writes the tensors that several networks have, and returns the networks without them.
+Networks copy_shared_weights(const Trained& trained, const fs::path& folder) {
+  Networks networks;
+  for (const Part& part : trained.parts) {
+    if (!trainer::is_classical_model(part.file))
+      networks[part.saved.files[part.fold]] = network::read_model(part.file);
+  }
+  for (const auto& [file, arrays] : share_weights(networks)) network::write_arrays(folder / file, arrays);
+  return networks;
+}
+
+/// Copies a part, and says how another program should feed it.
+nlohmann::json copy_part(const Part& part, const Networks& networks, const fs::path& folder) {
   const std::string& file = part.saved.files[part.fold];
   nlohmann::json entry{{"model", part.saved.name},
                        {"fold", part.fold},
@@ -74,9 +94,11 @@ nlohmann::json copy_part(const Part& part, const fs::path& folder) {
     write_file(folder / file, MappedFile(part.file).bytes());
     return entry;
   }
-  network::ModelFile model = network::read_model(part.file);
-  model.shared.clear();
+  const network::ModelFile& model = networks.at(file);
   network::write_model(folder / file, model);
+  for (const auto& [shared, prefix] : model.shared)
+    entry["shared"].push_back(
+        {{"file", (fs::path(file).parent_path() / shared).lexically_normal()}, {"prefix", prefix}});
   for (const network::Node& node : join(model.network).nodes)
     if (node.is(network::op::colour))
       entry["normalisation"].push_back(
@@ -108,7 +130,8 @@ void write_bundle(const Trained& trained, const BundleOptions& options) {
   clear_for_bundle(folder, trained.folder);
   nlohmann::json parts = nlohmann::json::array();
   describe(trained, parts, folder);
-  for (const Part& part : trained.parts) parts.push_back(copy_part(part, folder));
+  const Networks networks = copy_shared_weights(trained, folder);
+  for (const Part& part : trained.parts) parts.push_back(copy_part(part, networks, folder));
   describe(trained, parts, folder);
   ensemble::write_fitted(folder, trained.fitted);
   data::write_known_digests(trained.folder / run::known_images_file, folder / run::known_images_file);

@@ -10,6 +10,8 @@ namespace consilium::network::onnx {
 std::vector<std::string> add_layers(Writer& writer, const Graph& graph, const Arrays& weights) {
   const bool one_input = std::ranges::count(graph.nodes, &op::input, &Node::op) == 1;
   std::vector<std::string> values;
+  // One frozen trunk may stand in several nodes, such as for two image sizes.
+  std::map<std::pair<Ints, std::string_view>, std::string> constants;
   for (const Node& node : graph.nodes) {
     if (node.is(op::input)) {
       values.push_back(one_input ? "image" : std::format("image_{}x{}", node.shape.height, node.shape.width));
@@ -18,8 +20,12 @@ std::vector<std::string> add_layers(Writer& writer, const Graph& graph, const Ar
     }
     OnnxValues arguments;
     for (const int input : node.inputs) arguments.push_back(values[input]);
-    for (const Parameter& parameter : parameters_of(graph, node))
-      arguments.push_back(writer.constant(weights.tensors.at(parameter.name)));
+    for (const Parameter& parameter : parameters_of(graph, node)) {
+      const Array& array = weights.tensors.at(parameter.name);
+      std::string& constant = constants[{array.shape, array.bytes}];
+      if (constant.empty()) constant = writer.constant(array);
+      arguments.push_back(constant);
+    }
     values.push_back(node.op->onnx(writer, node, arguments));
   }
   std::vector<std::string> outputs;

@@ -1,5 +1,6 @@
 """`consilium export`, against `predict`, ONNX Runtime and timm."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ def test_a_bundle_stands_in_for_its_run_and_holds_no_patient_data(served, tmp_pa
     consilium("export", served.run, "-o", bundle)
     assert predict(bundle, served.new) == served.predicted
     assert predict(bundle, served.images / "covid" / "covid-000.png")[0]["in_training_data"] == "1"
-    assert {path.name for path in (bundle / "models").iterdir()} == {"plain", "flat@1", "flat@2"}
+    assert {path.name for path in (bundle / "models").iterdir()} == {"plain", "flat@1", "flat@2", "frozen"}
     others = [path for path in bundle.iterdir() if path.is_file()]
     assert {path.name for path in others} == {
         "bundle.json",
@@ -66,8 +67,28 @@ def test_onnx_runtime_matches_predict(served, tmp_path, external):
         session.run(["probabilities"], {"image": pixels(served.new)})[0], numbers(served.predicted), atol=1e-4
     )
     assert session.get_modelmeta().custom_metadata_map["classes"] == ",".join(CLASSES)
-    whole = sum(array.nbytes for file in bundle.rglob("*.safetensors") for array in load_file(file).values())
-    assert sum(file.stat().st_size for file in bundle.glob("model.onnx*")) < whole / 2
+    once = sum(array.nbytes for file in bundle.rglob("*.safetensors") for array in load_file(file).values())
+    assert sum(file.stat().st_size for file in bundle.glob("model.onnx*")) < 1.01 * once
+
+
+def test_a_bundle_holds_each_tensor_once(served, tmp_path):
+    """`plain` and `flat` freeze one backbone to different depths, and `flat` has two snapshots."""
+    consilium("export", served.run, "-o", tmp_path / "all")
+    files = list((tmp_path / "all").rglob("*.safetensors"))
+    kernels = [array.tobytes() for file in files for array in load_file(file).values() if array.ndim == 4]
+    # ResNet-18 has 20 convolutions, of which `plain` trains the last two in each of two folds.
+    assert len(set(kernels)) == len(kernels) == 20 + 2 * 2
+
+    consilium("export", served.run, "-o", tmp_path / "one", "--model", "plain", "--fold", 1)
+    parts = json.loads((tmp_path / "all" / "bundle.json").read_text())["parts"]
+    (part,) = (part for part in parts if (part["model"], part["fold"]) == ("plain", 1))
+    tensors = load_file(tmp_path / "all" / part["file"])
+    for shared in part["shared"]:
+        tensors |= {
+            shared["prefix"] + name: array
+            for name, array in load_file(tmp_path / "all" / shared["file"]).items()
+        }
+    np.testing.assert_equal(tensors, load_file(tmp_path / "one" / part["file"]))
 
 
 @pytest.mark.slow
