@@ -4,6 +4,7 @@
 #include <format>
 #include <map>
 
+#include "network/pt2/exported.h"
 #include "network/zoo/repository.h"
 #include "statistics/predictions.h"
 
@@ -91,6 +92,7 @@ std::string start_text(const study::Member& member) {
   if (member.weights != "imagenet") return fs::path(member.weights).filename();
   Parts kinds;
   for (const std::string& name : member.backbone) {
+    if (network::is_exported(name)) continue;
     const auto row = std::ranges::find(network::backbones(), name, &network::Backbone::name);
     const std::string_view kind = row == network::backbones().end() ? "ImageNet" : row->pretraining;
     if (std::ranges::count(kinds, kind) == 0) kinds.emplace_back(kind);
@@ -113,8 +115,12 @@ std::string preprocess_text(const data::Preprocess& preprocess) {
 
 std::string network_text(const study::Member& member, bool findings) {
   const std::string start = start_text(member);
+  Parts named, files;
+  for (const std::string& backbone : member.backbone)
+    (network::is_exported(backbone) ? files : named).push_back(fs::path(backbone).filename());
   std::string text =
-      listed({member.backbone.empty() ? "" : listed(member.backbone) + " from " + start,
+      listed({named.empty() ? "" : listed(named) + " from " + start,
+              files.empty() ? "" : listed(files) + " from the weights that were exported",
               member.from.empty() ? "" : "a head on the frozen features of " + listed(member.from)});
   for (const study::Phase& phase : member.phases) {
     text += (&phase == &member.phases.front() ? ", trained " : ", then ") + phase_text(phase, findings);

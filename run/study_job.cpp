@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/digest.h"
+#include "network/pt2/exported.h"
 #include "study/class_names.h"
 #include "study/fits/json.h"
 #include "study/fits/sampling.h"
@@ -153,9 +154,10 @@ class FitMaker {
     fit.neural = {.network = first_network_[index] + fit.phase, .recipe = member.phases[fit.phase].recipe};
     for (const std::string& backbone : member.backbone) {
       const WeightsName name = weights_name(member, backbone);
+      const bool random = member.weights == "none" && !network::is_exported(backbone);
       fit.neural->weights.push_back(
-          member.weights == "none" ? TrunkWeights{.identity = std::format("{} {}", member.seed, name.first)}
-                                   : weights_.at(name));
+          random ? TrunkWeights{.identity = std::format("{} {}", member.seed, name.first)}
+                 : weights_.at(name));
     }
     for (const study::FeatureSource& source : member.sources) {
       const int needed =

@@ -1,5 +1,6 @@
 #include "run/weight_files.h"
 
+#include "network/pt2/exported.h"
 #include "network/state_dict.h"
 #include "network/zoo/repository.h"
 
@@ -30,6 +31,7 @@ study::TrunkWeights locate(const study::Member& member, const network::Backbone&
 }  // namespace
 
 WeightsName weights_name(const study::Member& member, const std::string& backbone) {
+  if (network::is_exported(backbone)) return {fs::path(backbone).filename(), backbone};
   return {std::string(network::find_backbone(backbone).name), member.weights};
 }
 
@@ -41,7 +43,8 @@ std::set<WeightsName> published_backbones(const study::Study& study) {
   std::set<WeightsName> backbones;
   for (const study::Member& member : study.members) {
     if (!network::is_published(member.weights)) continue;
-    for (const std::string& backbone : member.backbone) backbones.insert(weights_name(member, backbone));
+    for (const std::string& backbone : member.backbone)
+      if (!network::is_exported(backbone)) backbones.insert(weights_name(member, backbone));
   }
   return backbones;
 }
@@ -59,6 +62,11 @@ void add_weight_files(WeightFiles& files, const study::Study& study, const netwo
   for (const study::Member& member : study.members) {
     for (const std::string& backbone : member.backbone) {
       const WeightsName name = weights_name(member, backbone);
+      if (network::is_exported(backbone)) {
+        if (!files.contains(name))
+          files[name] = {.file = backbone, .identity = network::weights_digest(backbone)};
+        continue;
+      }
       if (member.weights == "none") continue;
       try {
         const network::Backbone& row = network::find_backbone(backbone);

@@ -11,7 +11,7 @@
 
 namespace consilium::run {
 
-/// A backbone's own name and a member's `weights`.
+/// A backbone's own name and a member's `weights`, or a .pt2 file's name and path.
 using WeightsName = std::pair<std::string, std::string>;
 using WeightFiles = std::map<WeightsName, study::TrunkWeights>;
 

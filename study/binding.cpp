@@ -126,6 +126,7 @@ Value anchored(const Value& value, const Accepts& accepts, const fs::path& folde
       std::ranges::count(accepts.choices, data::spelling_key(*text), data::spelling_key) > 0) {
     return value;
   }
+  if (accepts.is_path && !accepts.is_path(*text)) return value;
   const char* home = std::getenv("HOME");
   if (home && text->starts_with("~/")) return {home + text->substr(1)};
   return {fs::absolute(folder / *text).string()};
@@ -156,7 +157,7 @@ bool is_sweep(const Keys& keys, const Setting& entry) {
 
 Table spell_out(const Keys& keys, const Setting& entry, const fs::path& folder) {
   if (const StudyKey* key = find_key(keys, entry.key)) {
-    if (!key->accepts.path) return {entry};
+    if (!key->accepts.path && !key->accepts.is_path) return {entry};
     return {{entry.key, anchored(entry.value, key->accepts, folder), entry.origin}};
   }
   if (!is_known(keys, entry.key)) throw unknown_key(keys, entry);

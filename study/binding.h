@@ -16,6 +16,7 @@ struct Accepts {
   std::vector<std::string> choices;  ///< Empty: any text.
   bool path = false;                 ///< Text other than `choices` is a file, relative to the study file.
   size_t least_items = 0, most_items = std::numeric_limits<size_t>::max();
+  bool (*is_path)(std::string_view) = nullptr;  ///< For a key that takes both names and files.
 };
 
 /// A key of the study file, bound to the field that it sets. A list field also takes a single item.

@@ -1,6 +1,7 @@
 #include "study/keys.h"
 
 #include "ensemble/methods.h"
+#include "network/pt2/exported.h"
 #include "targets/losses.h"
 
 namespace consilium::study {
@@ -68,7 +69,7 @@ Keys training_keys(Phase& phase) {
 
 Keys network_keys(Member& member) {
   Keys keys = {
-      {"backbone", &member.backbone},
+      {"backbone", &member.backbone, {.is_path = network::is_exported}},
       {"from", &member.from},
       {"weights", &member.weights, a_file({"imagenet", "none"})},
       {"standardise", &member.standardise},

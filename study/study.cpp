@@ -4,6 +4,7 @@
 #include <set>
 
 #include "study/backbone_defaults.h"
+#include "study/exported_members.h"
 #include "study/keys.h"
 #include "study/layout.h"
 #include "study/members.h"
@@ -50,7 +51,8 @@ void read_ensembles(Study& study, const Table& document) {
 
 Study load_study(const std::string& file_or_name, const std::vector<std::string>& overrides) {
   Study study{.name = fs::path(file_or_name).stem()};
-  const Table document = read_document(file_or_name, overrides, study.notes);
+  Table document = read_document(file_or_name, overrides, study.notes);
+  settle_exported_members(document);
   read_settings(study, document);
   read_members(study, document);
   read_ensembles(study, document);

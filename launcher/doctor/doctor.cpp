@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "launcher/doctor/gpu_findings.h"
 #include "launcher/doctor/trial.h"
+#include "network/pt2/exported.h"
 #include "network/zoo/repository.h"
 #include "run/machine.h"
 #include "run/weight_files.h"
@@ -83,6 +84,7 @@ std::vector<fs::path> weight_paths(const Studies& studies, const network::Hub& h
   std::set<fs::path> paths;
   for (const study::Study& study : studies) {
     for (const study::Member& member : study.members) {
+      std::ranges::copy_if(member.backbone, std::inserter(paths, paths.end()), network::is_exported);
       if (!network::is_published(member.weights) && member.weights != "none")
         paths.insert(fs::absolute(member.weights));
     }

@@ -44,6 +44,13 @@ class Cursor {
 /// Throws Unreadable for a shape that no tensor can have.
 uint64_t element_count(const std::vector<int64_t>& shape);
 
+/// The values at `strides` from the start of `data`. They are copied unless they are contiguous.
+Array strided_array(Element element, const std::vector<int64_t>& shape, const std::vector<int64_t>& strides,
+                    std::string_view data);
+
+/// Gives an array that points into `file` an owner: the file, or a copy where its values are not aligned.
+void keep_alive(Array& array, const std::shared_ptr<const MappedFile>& file);
+
 /// The tensors point into `file`, and have an owner only where they had to be copied.
 Arrays parse_safetensors(std::string_view file);
 Arrays parse_torch(std::string_view file);

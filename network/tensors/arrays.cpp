@@ -36,6 +36,14 @@ Array own_array(Element element, std::vector<int64_t> shape, std::string bytes) 
   return {element, std::move(shape), *owner, owner};
 }
 
+void keep_alive(Array& array, const std::shared_ptr<const MappedFile>& file) {
+  if (array.owner) return;
+  if (reinterpret_cast<uintptr_t>(array.bytes.data()) % element_size(array.element) == 0)
+    array.owner = file;
+  else
+    array = own_array(array.element, array.shape, std::string(array.bytes));
+}
+
 namespace {
 
 Arrays map_arrays(const fs::path& path) {
@@ -43,13 +51,7 @@ Arrays map_arrays(const fs::path& path) {
   try {
     Arrays arrays =
         is_torch_file(file->bytes()) ? parse_torch(file->bytes()) : parse_safetensors(file->bytes());
-    for (auto& [name, array] : arrays.tensors) {
-      if (array.owner) continue;
-      if (reinterpret_cast<uintptr_t>(array.bytes.data()) % element_size(array.element) == 0)
-        array.owner = file;
-      else
-        array = own_array(array.element, array.shape, std::string(array.bytes));
-    }
+    for (auto& [name, array] : arrays.tensors) keep_alive(array, file);
     return arrays;
   } catch (const Unreadable& error) {
     throw Damaged("cannot read " + path.string() + ": " + error.what());

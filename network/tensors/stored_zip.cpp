@@ -35,7 +35,8 @@ Cursor zip64_values(std::string_view extra) {
 
 }  // namespace
 
-std::map<std::string_view, std::string_view> stored_zip_members(std::string_view archive) {
+std::map<std::string_view, std::string_view> stored_zip_members(
+    std::string_view archive, std::map<std::string_view, uint32_t>* checksums) {
   std::map<std::string_view, std::string_view> members;
   for (Cursor directory(from(archive, directory_offset(archive))); directory.rest().starts_with("PK\1\2");) {
     const std::string_view entry = directory.take(46);
@@ -43,12 +44,13 @@ std::map<std::string_view, std::string_view> stored_zip_members(std::string_view
     Cursor large = zip64_values(directory.take(field<uint16_t>(entry, 30)));
     directory.skip(field<uint16_t>(entry, 32));
     if (field<uint16_t>(entry, 10) != 0)
-      throw Unreadable("it is a compressed archive; unpack it, or save the weights again with torch.save");
+      throw Unreadable("it is a compressed archive; unpack it, or save it again with PyTorch");
 
     const auto widened = [&](int offset) {
       const uint64_t value = field<uint32_t>(entry, offset);
       return value == too_large ? large.read<uint64_t>() : value;
     };
+    if (checksums) (*checksums)[name] = field<uint32_t>(entry, 16);
     widened(24);
     const uint64_t size = widened(20);
     const std::string_view local = from(archive, widened(42));

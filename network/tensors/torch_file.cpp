@@ -129,18 +129,14 @@ class Collector {
     const PickleValue& storage = item(call, 0, Kind::Persistent);
     const StorageType& type = type_of(storage);
     if (!type.element) return;
-    Array array{*type.element, counts(item(call, 2, Kind::Sequence))};
+    const Array array{*type.element, counts(item(call, 2, Kind::Sequence))};
     const std::vector<int64_t> strides = counts(item(call, 3, Kind::Sequence));
     const uint64_t size = element_count(array.shape) * type.size;
     require(strides.size() == array.shape.size() && storages_.contains(key_of(storage)) && size <= room_);
     room_ -= size;
     Cursor data(storages_[key_of(storage)]);
     data.skip((view_offset(storage) + count_at(call, 1)) * type.size);
-    if (is_contiguous(array.shape, strides))
-      array.bytes = data.take(size);
-    else
-      array = own_array(array.element, array.shape, gather(data.rest(), array, strides));
-    arrays_.tensors[name] = std::move(array);
+    arrays_.tensors[name] = strided_array(array.element, array.shape, strides, data.rest());
   }
 
   Storages storages_;
@@ -181,6 +177,13 @@ Arrays parse_legacy(std::string_view file) {
 }
 
 }  // namespace
+
+Array strided_array(Element element, const std::vector<int64_t>& shape, const std::vector<int64_t>& strides,
+                    std::string_view data) {
+  if (!is_contiguous(shape, strides))
+    return own_array(element, shape, gather(data, {element, shape}, strides));
+  return {element, shape, Cursor(data).take(element_count(shape) * element_size(element))};
+}
 
 bool is_torch_file(std::string_view file) {
   return file.starts_with(zip_start) || file.substr(0, 32).find(legacy_magic) != std::string_view::npos;

@@ -1,1 +1,1 @@
-consilium_library(zoo PUBLIC consilium_network)
+consilium_library(zoo PUBLIC consilium_pt2)

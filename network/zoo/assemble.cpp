@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <format>
+#include <set>
 
 #include "network/blocks.h"
 #include "network/builder.h"
+#include "network/pt2/exported.h"
 #include "network/zoo/backbones.h"
 
 namespace consilium::network {
@@ -71,12 +73,40 @@ Backbone normalised_as(const NetworkSpec& spec, Backbone backbone) {
   return backbone;
 }
 
-Trunk backbone_trunk(const NetworkSpec& spec, const TrunkSpec& source) {
-  const Backbone backbone = normalised_as(spec, find_backbone(source.name));
-  Trunk trunk{.graph = backbone_graph(backbone, spec.height, spec.width, spec.standardise)};
-  Graph& graph = trunk.graph;
-  const bool own_pool = !is_summed(spec) && spec.head.pool == "average";
+Graph named_graph(const NetworkSpec& spec, const std::string& name, bool own_pool) {
+  const Backbone backbone = normalised_as(spec, find_backbone(name));
+  Graph graph = backbone_graph(backbone, spec.height, spec.width, spec.standardise);
   if (own_pool) add_own_pool(graph, backbone);
+  return graph;
+}
+
+/// The first parameter that `second` trains and `first` has too. Empty if there is none.
+std::string common_parameter(const Graph& first, const Graph& second) {
+  std::set<std::string> names;
+  for (const Parameter& parameter : parameters_of(first)) names.insert(parameter.name);
+  for (const Node& node : second.nodes) {
+    const std::vector<Parameter> parameters = parameters_of(second, node);
+    const ParameterSpecs specs = node.op->parameters(node, input_shapes(second, node));
+    for (size_t i = 0; i < specs.size(); ++i)
+      if (specs[i].trains && names.contains(parameters[i].name)) return parameters[i].name;
+  }
+  return "";
+}
+
+void refuse_parted_parameter(const Trunk& trunk, const std::string& freeze) {
+  const Cut parts = cut(trunk.graph, trunk.frozen);
+  if (const std::string name = common_parameter(parts.frozen_prefix, parts.back); !name.empty())
+    throw InputError(
+        std::format("layers before and after '{}' share '{}', so freeze them all or none", freeze, name));
+}
+
+Trunk backbone_trunk(const NetworkSpec& spec, const TrunkSpec& source) {
+  const bool exported = is_exported(source.name);
+  const bool own_pool = !exported && !is_summed(spec) && spec.head.pool == "average";
+  Trunk trunk{.graph = exported ? exported_graph(source.name, {spec.height, spec.width, spec.mean,
+                                                               spec.deviation, spec.standardise})
+                                : named_graph(spec, source.name, own_pool)};
+  Graph& graph = trunk.graph;
   if (source.freeze == "backbone")
     trunk.frozen = static_cast<int>(graph.nodes.size());
   else if (!source.freeze.empty())
@@ -87,6 +117,7 @@ Trunk backbone_trunk(const NetworkSpec& spec, const TrunkSpec& source) {
     graph.outputs = append(graph, net.finish({pooled}), graph.outputs, "");
   }
   trunk.frozen = best_cut(graph, trunk.frozen);
+  if (exported) refuse_parted_parameter(trunk, source.freeze);
   if (spec.drop_path > 0) add_drop_paths(trunk, spec.drop_path);
   return trunk;
 }
@@ -143,8 +174,8 @@ int sum_of_projections(Builder& net, const NetworkSpec& spec, const std::vector<
 
 std::string classifier_name(const NetworkSpec& spec) {
   const HeadSpec& head = spec.head;
-  const bool as_timm =
-      is_lone_backbone(spec) && head.pool == "average" && !head.batch_norm && head.hidden.empty();
+  const bool as_timm = is_lone_backbone(spec) && !is_exported(spec.trunks[0].name) &&
+                       head.pool == "average" && !head.batch_norm && head.hidden.empty();
   const std::string_view name = as_timm ? find_backbone(spec.trunks[0].name).classifier : "";
   return std::string(name.empty() ? "head.classifier" : name);
 }
@@ -182,9 +213,15 @@ Network assemble(const NetworkSpec& spec) {
   Network network;
   for (const TrunkSpec& source : spec.trunks) {
     network.trunks.push_back(source.network ? member_trunk(spec, source) : backbone_trunk(spec, source));
-    if (!is_lone_backbone(spec)) network.trunks.back().prefix = source.name + ".";
+    // A file's name is no part of a fit's key.
+    const bool is_file = !source.network && is_exported(source.name);
+    if (!is_lone_backbone(spec))
+      network.trunks.back().prefix =
+          is_file ? std::format("backbone{}.", network.trunks.size() - 1) : source.name + ".";
   }
   network.head = build_head(spec, network.trunks);
+  if (is_lone_backbone(spec) && !common_parameter(network.trunks[0].graph, network.head).empty())
+    network.trunks[0].prefix = "backbone0.";
   return network;
 }
 

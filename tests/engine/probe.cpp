@@ -30,6 +30,7 @@
 #include "base/error.h"
 #include "cluster/world.h"
 #include "network/blocks.h"
+#include "network/pt2/exported.h"
 #include "network/zoo/assemble.h"
 #include "network/zoo/backbones.h"
 #include "study/fits/json.h"
@@ -102,19 +103,23 @@ Weights decisive_maps(network::Graph graph, const Weights& weights, const Device
   return maps;
 }
 
+network::Graph backbone_of(const std::string& name, int height, int width) {
+  if (network::is_exported(name)) return network::exported_graph(name, {height, width});
+  return network::backbone_graph(network::find_backbone(name), height, width);
+}
+
 void features(const json& settings, const Device& device) {
   const Weights weights = read(settings, "weights"), in = read(settings, "in");
   const at::Tensor grey = in.at("grey").to(device.place);
-  const network::Graph graph =
-      settings.contains("graph")
-          ? classifier(settings, 0, 0)
-          : network::backbone_graph(network::find_backbone(settings.at("backbone").get<std::string>()),
-                                    grey.size(1), grey.size(2));
+  const network::Graph graph = settings.contains("graph")
+                                   ? classifier(settings, 0, 0)
+                                   : backbone_of(settings.at("backbone"), grey.size(1), grey.size(2));
   Weights out = decisive_maps(graph, weights, device, grey);
   out["inference"] = Inference(graph, weights, device)({grey})[0];
   Executor executor(graph, weights, device, {.images = grey.size(0)});
   out["features"] = executor.forward({grey}).clone();
-  out["input_gradient"] = executor.backward(in.at("gradient").to(out["features"].options()))[0];
+  out["input_gradient"] =
+      executor.backward(in.at("gradient").to(out["features"].options()).view(out["features"].sizes()))[0];
   write(settings, out);
 }
 
@@ -194,9 +199,17 @@ void time(const json& settings, const Device& device, const Stream& stream) {
                          .trunks = {{settings.at("backbone"), {}, settings.value("freeze", "")}},
                          .classes = 3});
   const network::Graph trained = network::trained_part(network);
+  const auto weights_of = [&](const network::Graph& graph) {
+    Weights weights = random_weights(graph, Key(), device.place);
+    if (const std::string name = settings.at("backbone"); network::is_exported(name)) {
+      for (auto& [key, values] : to_weights(network::exported_weights(name, network.trunks[0].graph)))
+        weights[key] = values;
+    }
+    return weights;
+  };
   json rates;
   if (settings.value("train", true)) {
-    Learner learner(trained, random_weights(trained, Key(), device.place), device,
+    Learner learner(trained, weights_of(trained), device,
                     {.recipe = {.batch = batch}, .class_weights = {1, 1, 1}});
     for (const at::Tensor& input : learner.inputs()) input.uniform_();
     std::vector<int> labels(batch);
@@ -210,7 +223,7 @@ void time(const json& settings, const Device& device, const Stream& stream) {
     const network::Trunk& trunk = network.trunks[0];
     const network::Graph graph =
         trunk.frozen > 1 ? network::cut(trunk.graph, trunk.frozen).frozen_prefix : trunk.graph;
-    const Inference inference(graph, random_weights(graph, Key(), device.place), device);
+    const Inference inference(graph, weights_of(graph), device);
     const at::Tensor grey = at::rand({inference.batch(), height, width, 1}, device.floats());
     rates["frozen"] = images_per_second(inference.batch(), seconds, stream, [&] { inference({grey}); });
   }

@@ -1,14 +1,15 @@
 // Lets the Python tests reach the zoo. Prints JSON.
 //   table                      every backbone's row
 //   operators                  every operator's name
-//   onnx GRAPH WEIGHTS OUT     a graph's text as an ONNX file
+//   onnx GRAPH WEIGHTS OUT     a graph's text, or the file that holds it, as an ONNX file
 //   convert FILE OUT           any file of tensors, as safetensors
 //   load BACKBONE FILE OUT     the backbone's tensors from a state dict; HEIGHT WIDTH may follow
 //   fetch BACKBONE [FOLDER]    the path of its published weights
 //   stock BACKBONE FOLDER      the same, with a copy in the folder
 //   release URL                fetches weights that are not on the hub
 //   classical SPEC.json        test probabilities of each fold
-//   fuzz FILE ROUNDS           reads damaged copies of a file of tensors
+//   fuzz FILE ROUNDS           reads damaged copies of a file of tensors, or of a .pt2 for 16 x 16 pixels
+//   exported FILE H W OUT      a .pt2 file's graph as text, with its tensors as safetensors
 
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -20,6 +21,7 @@
 #include "network/hub/hub.h"
 #include "network/onnx_layers.h"
 #include "network/operators/operator.h"
+#include "network/pt2/exported.h"
 #include "network/state_dict.h"
 #include "network/tensors/array_formats.h"
 #include "study/fits/json.h"
@@ -49,6 +51,10 @@ json operator_names() {
   json names;
   for (const network::Operator* row : network::operators()) names.push_back(row->name);
   return names;
+}
+
+network::Graph graph_in(const std::string& text_or_file) {
+  return network::parse_graph(text_or_file.starts_with('/') ? read_file(text_or_file) : text_or_file);
 }
 
 json write_onnx(const network::Graph& graph, const fs::path& weights, const fs::path& path) {
@@ -118,13 +124,42 @@ json fuzz(const fs::path& path, int rounds) {
   return refused;
 }
 
+/// Changed digits leave the JSON whole, and so reach all that reads it.
+json fuzz_exported(const fs::path& path, int rounds) {
+  const std::string original = read_file(path);
+  int refused = 0;
+  for (int round = 0; round < rounds; ++round) {
+    std::string bytes = round % 4 == 0 ? damaged(original, Key(round)) : original;
+    for (int edit = 0; round % 4 != 0 && edit <= round % 3; ++edit) {
+      const Key key = Key(round).with(edit);
+      const size_t at = bytes.find_first_of("0123456789", key.below(bytes.size()));
+      if (at != std::string::npos) bytes[at] = static_cast<char>('0' + key.with("digit").below(10));
+    }
+    try {
+      network::parse_graph(network::describe(network::parse_exported(bytes, {16, 16})));
+    } catch (const network::Unreadable&) {
+      ++refused;
+    }
+  }
+  return refused;
+}
+
+json exported(const std::vector<std::string>& words) {
+  const network::Graph graph =
+      network::exported_graph(words.at(1), {std::stoi(words.at(2)), std::stoi(words.at(3))});
+  network::write_arrays(words.at(4), network::exported_weights(words[1], graph));
+  return network::describe(graph);
+}
+
 json answer(const std::vector<std::string>& words) {
   const std::string& command = words.at(0);
   if (command == "table") return table();
   if (command == "operators") return operator_names();
-  if (command == "onnx") return write_onnx(network::parse_graph(words.at(1)), words.at(2), words.at(3));
+  if (command == "onnx") return write_onnx(graph_in(words.at(1)), words.at(2), words.at(3));
   if (command == "classical") return classical(words.at(1));
-  if (command == "fuzz") return fuzz(words.at(1), std::stoi(words.at(2)));
+  if (command == "fuzz")
+    return (network::is_exported(words.at(1)) ? fuzz_exported : fuzz)(words[1], std::stoi(words.at(2)));
+  if (command == "exported") return exported(words);
   if (command == "release")
     return network::fetch_weights(network::hub_from_environment(), {.name = "released", .url = words.at(1)});
   if (command == "convert") {

@@ -58,6 +58,13 @@ int inference_batch(const network::Graph& graph, const Device& device) {
       std::clamp<int64_t>(values / largest, 1, device.place.is_cuda() ? 256 : 16));
 }
 
+std::vector<at::Tensor> as_features(std::vector<at::Tensor> outputs, const network::Graph& graph,
+                                    const Device& device) {
+  for (size_t i = 0; i < outputs.size(); ++i)
+    if (graph.nodes[graph.outputs[i]].is(network::op::linear)) outputs[i] = dense(outputs[i], device.type);
+  return outputs;
+}
+
 struct Inference::State {
   network::Graph graph;
   at::ScalarType type;

@@ -32,6 +32,10 @@ class Inference {
   std::unique_ptr<State> state_;
 };
 
+/// For the outputs of a graph that is not a whole network: a Linear there gave no logits.
+std::vector<at::Tensor> as_features(std::vector<at::Tensor> outputs, const network::Graph& graph,
+                                    const Device& device);
+
 /// Inference::batch() without making one.
 int inference_batch(const network::Graph& graph, const Device& device);
 

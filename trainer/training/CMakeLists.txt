@@ -1,1 +1,1 @@
-consilium_library(training PUBLIC consilium_engine PRIVATE consilium_classical)
+consilium_library(training PUBLIC consilium_engine PRIVATE consilium_classical consilium_pt2)

@@ -3,6 +3,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "network/model_file.h"
+#include "network/pt2/exported.h"
 #include "network/state_dict.h"
 #include "study/fits/sampling.h"
 
@@ -19,6 +20,8 @@ Weights weights_of_part(const study::Job& job, const study::Fit& fit, int trunk,
     all = to_weights(network::read_model(job.run / neural.start).weights, whole.prefix);
   } else if (source.file.empty()) {
     return random_weights(part, Key().with(source.identity), place);
+  } else if (network::is_exported(source.file)) {
+    all = to_weights(network::exported_weights(source.file, part));
   } else {
     all = to_weights(source.is_model ? network::read_model(job.run / source.file).weights
                                      : network::read_state_dict(source.file, whole.graph));

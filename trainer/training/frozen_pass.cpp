@@ -28,7 +28,8 @@ Chunk FrozenPass::compute(std::span<const study::Example> examples, const study:
   if (!inference_)
     inference_.emplace(frozen_prefix_.graph,
                        frozen_weights(context_.job, fit_, trunk_, context_.device.place), context_.device);
-  auto tensors = (*inference_)({pixels_.images(examples, augment)});
+  auto tensors =
+      as_features((*inference_)({pixels_.images(examples, augment)}), frozen_prefix_.graph, context_.device);
   return {std::move(tensors), stream_.fence()};
 }
 

@@ -23,7 +23,10 @@ Value fitted(C c, const Value& x) { return c.reshape(x, c.result().sizes); }
 
 Value reduced(C c, const char* op) {
   c.require(c.part == 0);
-  return fitted(c, c(op, {c.first()}, {{"axes", axes_of(c, "dim")}}));
+  // ONNX reduces no truth values.
+  const Holds holds = c.result().holds == Holds::Truth ? Holds::Real : c.result().holds;
+  const Value x = c(op, {c.cast(c.first(), c.result().holds, holds)}, {{"axes", axes_of(c, "dim")}});
+  return fitted(c, c.cast(x, holds, c.result().holds));
 }
 
 Value spread(C c) {
@@ -180,8 +183,8 @@ constexpr auto forms = std::to_array<OnnxForm>({
     {"cumsum", [](C c) { return c("CumSum", {c.first(), c.as(Holds::Whole, "dim")}); }},
     {"sum", [](C c) { return fitted(c, c("ReduceSum", {c.first(), c.writer.ints(axes_of(c, "dim"))})); }},
     {"mean", [](C c) { return reduced(c, "ReduceMean"); }},
-    {"amax max", [](C c) { return reduced(c, "ReduceMax"); }},
-    {"amin min", [](C c) { return reduced(c, "ReduceMin"); }},
+    {"amax any max", [](C c) { return reduced(c, "ReduceMax"); }},
+    {"all amin min", [](C c) { return reduced(c, "ReduceMin"); }},
     {"logsumexp", [](C c) { return reduced(c, "ReduceLogSumExp"); }},
     {"std std_mean var var_mean", spread},
     {"linalg_vector_norm", norm},

@@ -87,6 +87,7 @@ constexpr auto forms = std::to_array<OnnxForm>({
     {"div", divide},
     {"floor_divide", floored},
     {"remainder", [](C c) { return c("Sub", {c["self"], c("Mul", {floored(c), c["other"]})}); }},
+    {"fmod", [](C c) { return c("Mod", {c["self"], c["other"]}, {{"fmod", 1}}); }},
     {"addcmul", [](C c) {
        return c("Add", {c["self"], c("Mul", {c("Mul", {c["tensor1"], c["tensor2"]}), c.as(Holds::Real, "value", 1)})});
      }},
