@@ -34,8 +34,8 @@ Weights weights_of_part(const study::Job& job, const study::Fit& fit, int trunk,
   return wanted;
 }
 
-/// From logits of 0, the first steps would bend all layers only to say that findings are rare. And a rare
-/// finding has too few positives to undo random weights.
+/// From logits of 0, the first steps would bend all layers only to say that findings are rare. Random
+/// weights would only add noise to a finding that has few labels or none.
 void start_at_priors(Weights& weights, const network::Graph& head, const std::vector<float>& logits) {
   const std::vector<network::Parameter> classifier = network::parameters_of(head, head.nodes.back());
   weights.at(classifier.at(0).name).zero_();
