@@ -15,8 +15,9 @@ std::string common_precision(const std::vector<Equipment>& ranks) {
                     "--device cpu",
                     with - ranks.begin(), with->host, without - ranks.begin(), without->host));
   }
-  const std::string& first = ranks.at(0).precision;
-  return std::ranges::count(ranks, first, &Equipment::precision) == ranks.size() ? first : "fp32";
+  for (const char* precision : {"fp32", "bf16"})
+    if (std::ranges::count(ranks, precision, &Equipment::precision) > 0) return precision;
+  return ranks.at(0).precision;
 }
 
 }  // namespace consilium::cluster

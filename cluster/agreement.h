@@ -12,7 +12,7 @@ struct Equipment {
   std::string precision;
 };
 
-/// The precision of all ranks, so that no result depends on where its task runs: fp32 if theirs differ.
+/// The precision of all ranks, so that no result depends on where its task runs: the highest of theirs.
 /// A GPU on some and none on others is an error that names the hosts.
 std::string common_precision(const std::vector<Equipment>& ranks);
 

@@ -18,19 +18,21 @@ std::vector<std::string_view> bytes_of_weights(const Graph& graph, const Node& n
 
 void Merged::add(const ModelFile& model) {
   const Graph whole = join(model.network);
+  const LayerNames in_int8 = model.precision == "int8" ? network::int8_layers(model.network) : LayerNames{};
   std::vector<int> moved;
   for (Node node : whole.nodes) {
     for (int& input : node.inputs) input = moved[input];
-    moved.push_back(find_or_add(std::move(node), model.weights));
+    const bool int8 = in_int8.contains(node.name);
+    moved.push_back(find_or_add(std::move(node), model.weights, int8));
   }
   graph_.outputs.push_back(moved[whole.outputs.at(0)]);
 }
 
-int Merged::find_or_add(Node node, const Arrays& weights) {
+int Merged::find_or_add(Node node, const Arrays& weights, bool int8) {
   std::vector<int>& readers = readers_[node.inputs];
   const auto twin = std::ranges::find_if(readers, [&](int reader) {
     const Node& other = graph_.nodes[reader];
-    return compute_the_same(other, node) &&
+    return compute_the_same(other, node) && int8_layers_.contains(other.name) == int8 &&
            bytes_of_weights(graph_, other, weights_) == bytes_of_weights(graph_, node, weights);
   });
   if (twin != readers.end()) return *twin;
@@ -42,6 +44,7 @@ int Merged::find_or_add(Node node, const Arrays& weights) {
     weight_bytes_ += array.bytes.size();
   }
   node.name.insert(0, prefix);
+  if (int8) int8_layers_.insert(node.name);
   readers.push_back(static_cast<int>(graph_.nodes.size()));
   graph_.nodes.push_back(std::move(node));
   return readers.back();

@@ -20,7 +20,7 @@ struct ModelFile {
     std::string prefix;  ///< The trunk's.
   };
   std::vector<Shared> shared;
-  std::string precision;  ///< "bf16" or "fp32": what its saved predictions were computed in.
+  std::string precision;  ///< "fp32", "bf16" or, with int8_layers(), "int8": that of its saved predictions.
   targets::Link link = targets::Link::softmax;
 };
 

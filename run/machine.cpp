@@ -33,6 +33,7 @@ Machine this_machine() {
   return {.cores = available_cores(),
           .gpus = cuda_build ? cluster::find_gpus() : cluster::Gpus(),
           .native_bf16 = study::processor_has_bf16(),
+          .gains_from_int8 = study::processor_gains_from_int8(),
           .memory_bytes = study::machine_memory(),
           .processor = processor_name()};
 }
@@ -62,7 +63,8 @@ study::Hardware hardware_for(const Machine& machine, const study::Resources& res
           .gpu = gpu,
           .bf16 = resources.precision == "auto" ? gpu || machine.native_bf16 : resources.precision != "fp32",
           .memory_bytes = gpu ? card_bytes : study::worker_memory(machine.memory_bytes, workers),
-          .has_replicas = !gpu || !machine.gpus.has_slices()};
+          .has_replicas = !gpu || !machine.gpus.has_slices(),
+          .int8 = resources.precision == "auto" && !gpu && machine.gains_from_int8};
 }
 
 int most_replicas(const study::Work& work) {

@@ -13,7 +13,7 @@ namespace consilium::run {
 struct Machine {
   int cores = 1;
   cluster::Gpus gpus;  ///< None in a build without CUDA.
-  bool native_bf16 = false;
+  bool native_bf16 = false, gains_from_int8 = false;
   int64_t memory_bytes = 0;
   std::string processor;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "network/int8_layers.h"
 #include "study/fits/fit_result.h"
 
 namespace consilium::run {
@@ -45,6 +46,11 @@ std::string estimates_text(const study::Plan& plan) {
                      size_text(plan.model_bytes), size_text(plan.scratch_bytes));
 }
 
+bool has_int8_layers(const study::Job& job) {
+  return std::ranges::any_of(job.networks,
+                             [](const auto& network) { return !network::int8_layers(network).empty(); });
+}
+
 }  // namespace
 
 std::string plan_text(const study::Work& work, const study::Hardware& hardware) {
@@ -55,9 +61,10 @@ std::string plan_text(const study::Work& work, const study::Hardware& hardware) 
     text += std::format("Study {}: {} images, {} folds, {} fits, {} of them finished\n", job.name,
                         job.targets.size(), job.folds.size(), job.fits.size(), finished);
   }
-  text += std::format("Workers: {}, each with {}, in {}\n", hardware.workers,
+  const bool int8 = hardware.int8 && std::ranges::any_of(work.jobs, has_int8_layers);
+  text += std::format("Workers: {}, each with {}, in {}{}\n", hardware.workers,
                       hardware.gpu ? "a GPU" : std::format("{} of the cores", hardware.threads),
-                      hardware.bf16 ? "bf16" : "fp32");
+                      hardware.bf16 ? "bf16" : "fp32", int8 ? ", with frozen layers in int8" : "");
   const study::Plan plan = study::plan_tasks(work, hardware);
   return text + tasks_text(plan) + sharing_text(plan) + estimates_text(plan);
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "network/int8_layers.h"
 #include "network/operators/operator.h"
 #include "study/fits/sampling.h"
 
@@ -28,12 +29,19 @@ Rates rates_of(const Hardware& hardware) {
 }
 
 struct Size {
-  double flops = 0, values = 0, parameters = 0;
+  double flops = 0;  ///< Those of a matrix product in the hardware's precision that would take as long.
+  double values = 0, parameters = 0;
+  double activated = 0;  ///< The values that pass a GELU or a SiLU.
 };
 
-Size size_of(const network::Graph& graph) {
-  Size size{.flops = network::forward_flops(graph)};
+Size size_of(const network::Graph& graph, const Hardware& hardware, const network::LayerNames& int8 = {}) {
+  namespace op = network::op;
+  Size size;
   for (const network::Node& node : graph.nodes) {
+    const bool depthwise = node.is(op::convolution) && node.groups == node.shape.channels;
+    const double time = int8.contains(node.name) ? 0.5 : depthwise && hardware.bf16 ? 2 : 1;
+    size.flops += time * node.op->flops(node, network::input_shapes(graph, node)) * node.shape.size();
+    if (node.is(op::gelu) || node.is(op::silu)) size.activated += node.shape.size();
     if (node.op->takes_memory) size.values += node.shape.size();
     for (const network::Parameter& parameter : network::parameters_of(graph, node)) {
       double count = 1;
@@ -85,17 +93,19 @@ FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware) {
   const Recipe& recipe = fit.neural->recipe;
   const Rates rates = rates_of(hardware);
   const network::Graph graph = network::trained_part(job.networks[fit.neural->network]);
-  const Size size = size_of(graph);
+  const Size size = size_of(graph, hardware);
   const double steps = double{1} * steps_per_epoch(job, fit) * recipe.epochs,
                forward = forward_seconds(size, rates);
   constexpr double update_bytes = 28, passes = 3;
+  // At inference an activation is part of the layer before it. Training makes passes of its own over them.
+  const double step = passes * forward + 15 * size.activated * rates.value_bytes / rates.bytes;
   const double updates = steps * size.parameters * update_bytes / rates.bytes,
                exchanges = steps * size.parameters * 4 / rates.link_bytes;
   const double state_bytes = size.parameters * (recipe.patience > 0 ? 16 : 12),
                model_bytes = size.parameters * 4 * fit.outputs.size();
-  const double seconds =
-      forward * (passes * draws_per_epoch(job, fit) * recipe.epochs + evaluations_of(job, fit)) + updates +
-      model_bytes / disk_bytes_per_second + 0.05;
+  const double seconds = step * draws_per_epoch(job, fit) * recipe.epochs +
+                         forward * evaluations_of(job, fit) + updates + model_bytes / disk_bytes_per_second +
+                         0.05;
   // Half of the exchange hides behind the backward pass. What replicas add counts twice, since two of them
   // would have halved that share.
   const double serial = updates + exchanges / 2 + 2 * steps * replica_step_seconds(graph, recipe, hardware);
@@ -112,7 +122,9 @@ FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware) {
 
 FrozenCost cost_of(const Job& job, const FrozenPrefix& frozen_prefix, const Hardware& hardware) {
   const Rates rates = rates_of(hardware);
-  const Size size = size_of(frozen_prefix.graph);
+  const Size size =
+      size_of(frozen_prefix.graph, hardware,
+              hardware.int8 ? network::int8_layers(frozen_prefix.graph) : network::LayerNames{});
   FrozenCost cost{.seconds_per_image = forward_seconds(size, rates),
                   .weight_bytes = static_cast<int64_t>(size.parameters * 4)};
   if (!frozen_prefix.has_layers()) return {};

@@ -15,6 +15,7 @@ struct Hardware {
   bool bf16 = false;
   int64_t memory_bytes = int64_t{4} << 30;  ///< What each worker may use, on its device.
   bool has_replicas = true;                 ///< False on MIG slices.
+  bool int8 = false;                        ///< For the frozen layers that network::int8_layers() names.
 };
 
 /// Of one fit, without its frozen layers.

@@ -17,6 +17,14 @@ bool processor_has_bf16() {
 #endif
 }
 
+bool processor_gains_from_int8() {
+#ifdef __x86_64__
+  return processor_has_bf16() && __builtin_cpu_supports("avx512vnni") && !__builtin_cpu_supports("amx-bf16");
+#else
+  return false;
+#endif
+}
+
 int64_t machine_memory() {
   int64_t bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   std::ifstream groups("/proc/self/cgroup");

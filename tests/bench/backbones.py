@@ -1,10 +1,14 @@
-"""Times a training step and a frozen pass of every backbone, beside tuned PyTorch, in images a second.
+"""Times a frozen pass and a training step of backbones beside their peers, in images a second.
 
-PyTorch is tuned as in baseline.py: bf16 where the hardware has it, channels-last, fused Adam, and an
-allocator that keeps freed memory. On a CPU both sides get one thread, as one worker of several does.
+The peers are eager PyTorch, compiled PyTorch and, for the frozen pass on a CPU, OpenVINO
+(`pip install openvino`). Each has bf16 where the hardware does, and its warm-up and compilation are not
+timed. PyTorch is tuned as in baseline.py: channels-last, fused Adam, and an allocator that keeps freed
+memory. On a CPU all get one thread, as one worker of several does.
 """
 
 import argparse
+import importlib
+import importlib.util
 import json
 import os
 import sys
@@ -16,99 +20,140 @@ import torch
 from baseline import ALLOCATOR, has_bf16
 from measure import PROGRAM, print_table, processor, timed
 
-NAMES = [
-    "resnet18",
-    "resnet34",
-    "resnet50",
-    "resnet101",
-    "vgg16",
-    "vgg19",
-    "densenet121",
-    "densenet169",
-    "densenet201",
-    "legacy_xception",
-    "inception_resnet_v2",
-    "nasnetalarge",
-]
-#: Height, width and batch.
-SHAPES = {"cpu": [(112, 144, 12), (192, 192, 6)], "cuda": [(112, 144, 48), (256, 256, 24)]}
+NAMES = ["vit_small_patch14_dinov2", "convnext_tiny", "efficientnet_b0", "resnet50"]
+PEERS = ["eager", "compiled", "openvino"]
+
+Work = Callable[[], object]
 
 
-def images_per_second(work: Callable[[], object], images: int, options: argparse.Namespace) -> float:
+def images_per_second(work: Work, options: argparse.Namespace) -> float:
     def finish() -> None:
         if options.device == "cuda":
             torch.cuda.synchronize()
 
-    for _ in range(2):
-        work()
+    work()
     finish()
     start, rounds = time.perf_counter(), 0
     while time.perf_counter() - start < options.seconds:
         work()
         rounds += 1
     finish()
-    return rounds * images / (time.perf_counter() - start)
+    return float(rounds * options.batch / (time.perf_counter() - start))
 
 
-def pytorch(name: str, shape: tuple[int, int, int], options: argparse.Namespace) -> dict[str, float]:
-    height, width, batch = shape
-    net = timm.create_model(name, num_classes=0)
+def timms(name: str, options: argparse.Namespace) -> tuple[torch.nn.Module, torch.Tensor]:
+    """A backbone with a classifier, and a batch for it."""
+    size = {"img_size": options.size} if name.startswith("vit") else {}
+    net = timm.create_model(name, num_classes=0, **size)
     if hasattr(net, "pre_logits"):  # VGG's dense layers are no part of the backbone.
         net.pre_logits = torch.nn.Identity()
-    net = torch.nn.Sequential(net, torch.nn.Linear(net.num_features, 3))
-    net.to(options.device, memory_format=torch.channels_last)
-    images = torch.randn(batch, 3, height, width).to(options.device, memory_format=torch.channels_last)
-    labels = torch.randint(3, (batch,), device=options.device)
+    whole = torch.nn.Sequential(net, torch.nn.Linear(net.num_features, 3))
+    whole.to(options.device, memory_format=torch.channels_last)
+    images = torch.randn(options.batch, 3, *options.size)
+    return whole, images.to(options.device, memory_format=torch.channels_last)
+
+
+def openvino_pass(net: torch.nn.Module, images: torch.Tensor) -> Work:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # So that it reports to nobody.
+    openvino = importlib.import_module("openvino")
+    images = images.contiguous()
+    model = openvino.convert_model(net, example_input=images[:1], input=list(images.shape))
+    settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "bf16" if has_bf16("cpu") else "f32"}
+    request = openvino.compile_model(model, "CPU", settings).create_infer_request()
+    return lambda: request.infer([images.numpy()], share_inputs=True)
+
+
+def frozen_pass(name: str, peer: str, options: argparse.Namespace) -> Work:
+    net, images = timms(name, options)
+    if peer == "openvino":
+        return openvino_pass(net.eval(), images)
+    if has_bf16(options.device):
+        net, images = net.bfloat16(), images.bfloat16()
+    forward = torch.no_grad()(torch.compile(net.eval()) if peer == "compiled" else net.eval())
+    return lambda: forward(images)
+
+
+def training_step(name: str, peer: str, options: argparse.Namespace) -> Work:
+    net, images = timms(name, options)
+    forward = torch.compile(net) if peer == "compiled" else net
+    labels = torch.randint(3, (options.batch,), device=options.device)
     adam = torch.optim.Adam(net.parameters(), lr=1e-4, fused=True)
-    precision = torch.autocast(options.device, torch.bfloat16, enabled=has_bf16(options.device))
 
     def step() -> None:
         adam.zero_grad()
-        with precision:
-            loss = torch.nn.functional.cross_entropy(net(images), labels)
+        with torch.autocast(options.device, torch.bfloat16, enabled=has_bf16(options.device)):
+            loss = torch.nn.functional.cross_entropy(forward(images), labels)
         loss.backward()
         adam.step()
 
-    train = images_per_second(step, batch, options)
-    torch._inductor.config.freezing = True
-    frozen = torch.compile(net.eval()) if options.compile else net.eval()
-    with torch.no_grad(), precision:
-        return {"train": train, "frozen": images_per_second(lambda: frozen(images), batch, options)}
+    return step
 
 
-def product(name: str, shape: tuple[int, int, int], options: argparse.Namespace) -> dict[str, float]:
-    settings = {"do": "time", "backbone": name, "size": shape[:2], "batch": shape[2], "precision": "auto"}
-    settings |= {"device": options.device, "seconds": options.seconds}
-    rates: dict[str, float] = json.loads(
-        timed(PROGRAM.with_name("engine_probe"), json.dumps(settings)).output
-    )
-    return rates
+def product(name: str, kind: str, precision: str, options: argparse.Namespace) -> float:
+    settings = {"do": "time", "backbone": name, "size": options.size, "batch": options.batch}
+    settings |= {"precision": precision, "device": options.device, "seconds": options.seconds}
+    settings |= {other: other == kind for other in ("frozen", "train")}
+    return float(json.loads(timed(PROGRAM.with_name("engine_probe"), json.dumps(settings)).output)[kind])
+
+
+def compare(name: str, kind: str, peers: list[str], options: argparse.Namespace) -> dict[str, float]:
+    """Each side's best rate over rounds in which they take turns."""
+    torch._dynamo.reset()
+    torch._inductor.config.freezing = kind == "frozen"
+    works = {
+        peer: (frozen_pass if kind == "frozen" else training_step)(name, peer, options) for peer in peers
+    }
+    for work in works.values():
+        work()
+    precisions = {"ours": "auto"}
+    if kind == "frozen" and options.device == "cpu" and has_bf16("cpu"):
+        precisions["ours in bf16"] = "bf16"
+    rounds = [
+        {side: product(name, kind, precision, options) for side, precision in precisions.items()}
+        | {peer: images_per_second(work, options) for peer, work in works.items()}
+        for _ in range(options.rounds)
+    ]
+    return {side: max(rates[side] for rates in rounds) for side in rounds[0]}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backbones", nargs="*", default=NAMES)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--size", type=int, nargs=2, default=[224, 224], metavar=("HEIGHT", "WIDTH"))
+    parser.add_argument("--batch", type=int, default=8, help="our frozen pass chooses its own")
+    parser.add_argument("--seconds", type=float, default=2.0, help="the least for each timing")
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--frozen", nargs="*", choices=PEERS, help="its peers (default: all); none skips it")
+    parser.add_argument("--train", nargs="*", choices=PEERS[:2], default=PEERS[:2], help="likewise")
+    options = parser.parse_args()
+    if options.frozen is None:
+        options.frozen = PEERS if options.device == "cpu" else PEERS[:2]
+    if "openvino" in options.frozen and importlib.util.find_spec("openvino") is None:
+        parser.error(
+            "OpenVINO is missing: pip install openvino, or leave it out with --frozen eager compiled"
+        )
+    return options
 
 
 def main() -> None:
     if not ALLOCATOR.items() <= os.environ.items():
         os.execve(sys.executable, [sys.executable, *sys.argv], {**os.environ, **ALLOCATOR})
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("backbones", nargs="*", default=NAMES)
-    parser.add_argument("--device", choices=SHAPES, default="cpu")
-    parser.add_argument("--seconds", type=float, default=1.0, help="the least for each timing")
-    parser.add_argument("--compile", action="store_true", help="compile PyTorch's frozen pass")
-    options = parser.parse_args()
+    options = parse_options()
     torch.set_num_threads(1)
     torch.backends.cudnn.benchmark = True
-    rows = []
-    for name in options.backbones:
-        for shape in SHAPES[options.device]:
-            ours, theirs = product(name, shape, options), pytorch(name, shape, options)
-            cells = [name, "{}×{}, {}".format(*shape)]
-            for kind in ("train", "frozen"):
-                cells += [f"{ours[kind]:.1f}", f"{theirs[kind]:.1f}", f"{ours[kind] / theirs[kind]:.2f}x"]
-            rows.append(cells)
-            print("  ".join(cells), file=sys.stderr, flush=True)
-    print(processor(), end="\n\n")
-    print_table(
-        ["Backbone", "Size, batch", "Training", "PyTorch", "Ratio", "Frozen", "PyTorch", "Ratio"], rows
-    )
+    print(processor())
+    for kind, peers in (("frozen", options.frozen), ("train", options.train)):
+        if not peers:
+            continue
+        rows = []
+        for name in options.backbones:
+            rates = compare(name, kind, peers, options)
+            ratio = rates["ours"] / max(rates[peer] for peer in peers)
+            rows.append([name, *(f"{rate:.1f}" for rate in rates.values()), f"{ratio:.2f}x"])
+            print(kind, *rows[-1], file=sys.stderr, flush=True)
+        print()
+        print_table([kind, *rates, "over the fastest peer"], rows)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,8 @@ TEST(Agreement, RanksShareOnePrecisionAndOneKindOfDevice) {
   EXPECT_EQ(common_precision({{"a", true, "bf16"}, {"b", true, "bf16"}}), "bf16");
   EXPECT_EQ(common_precision({{"a", true, "bf16"}, {"b", true, "fp32"}}), "fp32");
   EXPECT_EQ(common_precision({{"a", false, "bf16"}, {"b", false, "fp32"}}), "fp32");
+  EXPECT_EQ(common_precision({{"a", false, "int8"}, {"b", false, "bf16"}}), "bf16");
+  EXPECT_EQ(common_precision({{"a", false, "int8"}, {"b", false, "int8"}}), "int8");
   const auto mixed = [] { common_precision({{"a", false, "bf16"}, {"b", true, "bf16"}}); };
   EXPECT_THAT(mixed, testing::ThrowsMessage<std::runtime_error>(HasSubstr("rank 0 on a has none")));
 }

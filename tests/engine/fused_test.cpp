@@ -44,6 +44,15 @@ at::Tensor plain(const network::Node& node, const std::vector<at::Tensor>& in, W
   if (node.is(op::linear)) return at::linear(in[0], weight("weight"), weight("bias"));
   if (node.is(gate)) return in[0] * at::conv2d(in[1], weight("weight"), weight("bias")).sigmoid();
   if (node.is(op::gelu)) return in[0] * 0.5 * (1 + (in[0] / std::sqrt(2.0)).erf());
+  if (node.is(op::silu)) return in[0] * in[0].sigmoid();
+  if (node.is(op::gate)) return in[0] * in[1].sigmoid();
+  if (node.is(op::layer_scale)) return in[0] * weights[node.name].view({-1, 1, 1});
+  if (node.is(op::attention)) {
+    const int64_t width = node.shape.channels / node.groups;
+    const auto parts = in[0].reshape({in[0].size(0), 3, node.groups, width, -1}).unbind(1);
+    const at::Tensor shares = (parts[1].mT().matmul(parts[0]) / std::sqrt(width)).softmax(2);
+    return parts[2].matmul(shares).reshape({-1, node.shape.channels, node.shape.height, node.shape.width});
+  }
   if (node.is(op::layer_norm)) {
     const auto [variance, mean] = at::var_mean(in[0], 1, /*unbiased=*/false, /*keepdim=*/true);
     const at::Tensor normal = ((in[0] - mean) / (variance + node.epsilon).sqrt()).transpose(1, -1);
@@ -136,6 +145,25 @@ INSTANTIATE_TEST_SUITE_P(OddShapes, Fused,
 INSTANTIATE_TEST_SUITE_P(ThroughAten, Fused,
                          testing::Values(Case{5, 13, 18, 3, aten_layers}, Case{16, 30, 27, 5, aten_layers}));
 
+// The first is too narrow for the CPU's own kernels.
+INSTANTIATE_TEST_SUITE_P(Modern, Fused,
+                         testing::Values(Case{6, 13, 18, 3, modern_blocks},
+                                         Case{64, 23, 34, 3, modern_blocks}));
+
+TEST(Executor, GradientsOfModernBlocksAreCloseInEveryPrecision) {
+  const network::Graph graph = modern_blocks(64, 23, 34);
+  std::vector<at::Tensor> large, small;
+  for (const char* precision : {"fp32", "auto"}) {
+    Learner learner(graph, lively_weights(graph), open_device("cpu", precision, 2),
+                    {.recipe = {.batch = 5}, .class_weights = {1, 1, 1}});
+    take_step(learner, 5, 0, 0);
+    large.push_back(learner.parameters().large().gradients);
+    small.push_back(learner.parameters().small().gradients);
+  }
+  EXPECT_LT(relative_error(large[1], large[0]), 3e-2);
+  EXPECT_LT(relative_error(small[1], small[0]), 3e-2);
+}
+
 TEST(Executor, AnOperatorThatCannotRunIsAnError) {
   const network::Operator formless{.name = "formless"};
   const network::Operator misshapen{
@@ -174,16 +202,27 @@ TEST(Executor, PaddingChangesNoGradient) {
   }
 }
 
+void expect_no_trace_of_neighbours(const char* backbone, const char* precision, int height, int width) {
+  const network::Graph graph = network::backbone_graph(network::find_backbone(backbone), height, width);
+  const Inference inference(graph, lively_weights(graph), open_device("cpu", precision, 1),
+                            network::int8_layers(graph));
+  const at::Tensor grey = images_for(graph, inference.batch(), 0);
+  EXPECT_TRUE(inference({grey})[0].slice(0, 3).equal(inference({grey.slice(0, 3)})[0]))
+      << backbone << " " << precision;
+}
+
 TEST(Inference, AnImagesFeaturesDoNotDependOnItsPlaceOrItsNeighbours) {
   for (const char* precision : {"fp32", "auto"}) {
-    for (const char* backbone : {"resnet18", "densenet121"}) {
-      const network::Graph graph = network::backbone_graph(network::find_backbone(backbone), 75, 100);
-      const Inference inference(graph, lively_weights(graph), open_device("cpu", precision, 1));
-      const at::Tensor grey = images_for(graph, inference.batch(), 0);
-      EXPECT_TRUE(inference({grey})[0].slice(0, 3).equal(inference({grey.slice(0, 3)})[0]))
-          << backbone << " " << precision;
-    }
+    for (const char* backbone : {"resnet18", "densenet121"})
+      expect_no_trace_of_neighbours(backbone, precision, 75, 100);
   }
+}
+
+TEST(Inference, NorDoTheyInInt8) {
+  if (!open_device("cpu", "auto", 1).int8)
+    GTEST_SKIP() << "needs a processor with AVX-512 BF16 and without AMX";
+  for (const char* backbone : {"resnet50", "efficientnet_b0", "convnext_tiny", "vit_small_patch14_dinov2"})
+    expect_no_trace_of_neighbours(backbone, "auto", 70, 98);
 }
 
 TEST(Winograd, MatchesTheDirectConvolutionBothWays) {

@@ -68,7 +68,8 @@ TEST(Kernels, AugmentationMatchesGridSample) {
                    grey = at::empty({1, height, width, 1});
   for (uint64_t change = 0; change < 12; ++change) {
     const study::Augment augment{40, 0.2, 0.2, 10, 0.1, 0.1, true, true, change % 2 ? "nearest" : "black"};
-    const auto [map, brightness] = study::distortion(augment, change, height, width);
+    const study::Distortion drawn = study::distortion(augment, change, height, width);
+    const auto& map = drawn.map;
     const at::Tensor grid = at::empty({1, height, width, 2});
     auto points = grid.accessor<float, 4>()[0];
     for (int y = 0; y < height; ++y) {
@@ -79,7 +80,7 @@ TEST(Kernels, AugmentationMatchesGridSample) {
     }
     render(pixels, std::array{study::Example{0, change}}, augment, grey);
     const at::Tensor expected =
-        at::grid_sampler(pixels.unsqueeze(0) / 255.0, grid, 0, change % 2, true) + brightness;
+        at::grid_sampler(pixels.unsqueeze(0) / 255.0, grid, 0, change % 2, true) + drawn.brightness;
     EXPECT_LT(relative_error(grey.flatten(), expected.clamp(0, 1).flatten()), 1e-4) << change;
   }
 }

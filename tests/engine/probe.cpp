@@ -9,6 +9,7 @@
 //   features  in: grey [N, H, W, 1] in [0, 1], and gradient, of the features' shape.
 //             out: inference and features (the fused and the training code), input_gradient, and
 //             decisive.N: the maps that show which ReLUs opened and which values won a max pool.
+//   frozen    in: grey. out: features, as a frozen backbone gives them to a head.
 //   grad_cam  "layer" (the last map), "classes" (how many). in: grey, labels (float). out: maps.
 //   train     "classes", "recipe" (any fields), "class_weights", "hidden", "images" (each step's batch).
 //             in: grey and labels, step after step. out: the weights, and losses. Ranks of mpirun are
@@ -123,6 +124,13 @@ void features(const json& settings, const Device& device) {
   write(settings, out);
 }
 
+void frozen(const json& settings, const Device& device) {
+  const at::Tensor grey = read(settings, "in").at("grey").to(device.place);
+  const network::Graph graph = assembled(settings, grey.size(1), grey.size(2)).trunks[0].graph;
+  const Inference inference(graph, read(settings, "weights"), device, network::int8_layers(graph));
+  write(settings, {{"features", inference({grey})[0]}});
+}
+
 void explain(const json& settings, const Device& device) {
   const Weights in = read(settings, "in");
   const network::Graph graph = classifier(settings, in.at("grey").size(1), in.at("grey").size(2));
@@ -223,7 +231,7 @@ void time(const json& settings, const Device& device, const Stream& stream) {
     const network::Trunk& trunk = network.trunks[0];
     const network::Graph graph =
         trunk.frozen > 1 ? network::cut(trunk.graph, trunk.frozen).frozen_prefix : trunk.graph;
-    const Inference inference(graph, weights_of(graph), device);
+    const Inference inference(graph, weights_of(graph), device, network::int8_layers(graph));
     const at::Tensor grey = at::rand({inference.batch(), height, width, 1}, device.floats());
     rates["frozen"] = images_per_second(inference.batch(), seconds, stream, [&] { inference({grey}); });
   }
@@ -238,6 +246,7 @@ int probe(const json& settings) {
   const auto guard = stream.enter();
   const std::map<std::string, std::function<void()>> actions = {
       {"features", [&] { features(settings, device); }},
+      {"frozen", [&] { frozen(settings, device); }},
       {"grad_cam", [&] { explain(settings, device); }},
       {"train", [&] { train(settings, device, world.everyone()); }},
       {"time", [&] { time(settings, device, stream); }}};

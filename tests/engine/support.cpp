@@ -71,6 +71,40 @@ network::Graph aten_layers(int channels, int height, int width) {
   return b.finish({b.linear("logits", x, 3)});
 }
 
+network::Graph modern_blocks(int channels, int height, int width) {
+  namespace op = network::op;
+  network::Builder b;
+  const auto mix = [&](const std::string& name, int x, int times = 1) {
+    return b.convolution(name, x, times * channels, network::square(1), {.bias = true});
+  };
+  const auto each = [&](const network::Operator& kind, const std::string& name, int x) {
+    return b.layer({&kind, name, {x}});
+  };
+  const auto depthwise = [&](const std::string& name, int x, int side, int stride, bool bias) {
+    return b.convolution(name, x, channels, network::centred(side, side, stride),
+                         {.groups = channels, .bias = bias});
+  };
+  int x = b.colour(b.input({height, width, 1}), {0.5F, 0.4F, 0.3F}, {0.2F, 0.25F, 0.3F});
+  x = each(op::silu, "stem",
+           b.batch_norm("stem.bn", b.convolution("stem", x, channels, network::square(3, 1, 1))));
+  x = each(op::silu, "five", b.batch_norm("five.bn", depthwise("five", x, 5, 2, false)));
+  const int squeezed = each(op::silu, "squeeze", mix("squeeze", b.average_pool("mean", x, b.whole(x))));
+  x = b.layer({&op::gate, "gate", {x, mix("excite", squeezed)}});
+  x = each(op::gelu, "alone", b.batch_norm("alone.bn", x));
+  x = each(op::silu, "dense", b.convolution("dense", x, channels, network::square(3, 1, 1), {.bias = true}));
+
+  int y = b.layer_norm("norm1", depthwise("seven", x, 7, 1, true), 1e-6F);
+  y = mix("fc2", each(op::gelu, "fc1", mix("fc1", y, 4)));
+  x = b.add("sum1", each(op::layer_scale, "gamma1", y), x);
+  x = b.convolution("halve", b.layer_norm("norm2", x, 1e-6F), channels, network::square(2, 2),
+                    {.bias = true});
+
+  y = mix("qkv", b.layer_norm("norm3", x, 1e-6F), 3);
+  y = mix("proj", b.layer({.op = &op::attention, .name = "attention", .inputs = {y}, .groups = 2}));
+  x = b.add("sum2", each(op::layer_scale, "gamma2", y), x);
+  return b.finish({b.linear("logits", b.flatten("flatten", x), 3)});
+}
+
 network::Graph classifier_on(const std::string& backbone, int side) {
   return network::join(network::assemble({.height = side,
                                           .width = side,

@@ -17,6 +17,9 @@ extern const network::Operator gate;
 /// The operators that run through ATen, and `gate`, between fused stages.
 network::Graph aten_layers(int channels, int height, int width);
 
+/// A block of an EfficientNet, of a ConvNeXt and of a transformer.
+network::Graph modern_blocks(int channels, int height, int width);
+
 /// A backbone with a hidden layer, dropout and three classes.
 network::Graph classifier_on(const std::string& backbone, int side);
 

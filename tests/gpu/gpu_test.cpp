@@ -77,8 +77,8 @@ void expect_same_steps(const network::Graph& graph, double lr, double tolerance,
 }
 
 TEST(Kernels, MatchTheCpuOnOddShapes) {
-  for (const network::Graph& graph :
-       {every_layer(5, 13, 18), every_layer(16, 61, 58), every_layer(72, 33, 30)}) {
+  for (const network::Graph& graph : {every_layer(5, 13, 18), every_layer(16, 61, 58),
+                                      every_layer(72, 33, 30), modern_blocks(64, 23, 34)}) {
     expect_same_inference(graph);
     expect_same_steps(graph, 1e-3, 1e-3, /*cuda_graph=*/false);
   }

@@ -31,6 +31,7 @@ def hub_answers() -> bool:
 
 def needs(config: pytest.Config) -> dict[str, tuple[Callable[[], object], str]]:
     """For each mark: whether its tests can run here, and what they need."""
+    flags = Path("/proc/cpuinfo").read_text()
     return {
         "slow": (lambda: config.getoption("--slow"), "the option --slow"),
         "real_data": (lambda: support.DATA.is_dir(), "real images in $CONSILIUM_TEST_DATA"),
@@ -38,7 +39,8 @@ def needs(config: pytest.Config) -> dict[str, tuple[Callable[[], object], str]]:
         "mount": (jobs.can_mount, "root, with the right to mount"),
         "browser": (lambda: shutil.which("chromium"), "Chromium"),
         "network": (hub_answers, "the Hugging Face hub"),
-        "bf16": (lambda: "avx512_bf16" in Path("/proc/cpuinfo").read_text(), "a processor with bf16"),
+        "bf16": (lambda: "avx512_bf16" in flags, "a processor with bf16"),
+        "int8": (lambda: "avx512_bf16" in flags and "amx_bf16" not in flags, "bf16 without AMX"),
         "gpu": (lambda: Path("/dev/nvidiactl").exists(), "an NVIDIA GPU"),
     }
 

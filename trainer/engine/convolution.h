@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "trainer/engine/depthwise.h"
 #include "trainer/engine/device.h"
 #include "trainer/engine/stages.h"
 #include "trainer/engine/stem.h"
@@ -15,11 +16,13 @@ bool keeps_float_weight(const network::Graph& graph, const Stage& stage);
 /// Maps are [images, height, width, channels] and weights [out, height, width, in].
 class Convolution {
  public:
-  enum class Method { Library, Product, Winograd };
+  enum class Method { Library, Product, Winograd, Depthwise };
+  /// A weight that will not change can be packed once, and may be in int8.
+  enum class Weight { Changing, Fixed, Int8 };
 
-  /// `images` is the usual batch. `fixed` says that the weight will not change, so it can be packed once.
+  /// `images` is the usual batch.
   Convolution(const network::Graph& graph, const Stage& stage, const Device& device, int64_t images,
-              bool fixed = false);
+              Weight weight = Weight::Changing);
 
   /// The input and the weight in the form in which the other calls take them.
   at::Tensor operand(const at::Tensor& x) const;
@@ -36,6 +39,9 @@ class Convolution {
                       const Wanted& wanted) const;
 
   Method method() const { return method_; }
+  /// Whether its matrix products are those of products.h.
+  bool has_own_products() const { return own_products_; }
+  depthwise::Layer layer() const { return {in_, out_, kernel_}; }
   /// These describe the library's convolution.
   std::array<int64_t, 2> stride() const { return {kernel_.stride, kernel_.stride}; }
   std::array<int64_t, 2> padding() const;
@@ -43,7 +49,7 @@ class Convolution {
   network::Shape operand_shape() const;
 
  private:
-  Method choose_method(int64_t images, bool gpu, bool fixed) const;
+  Method choose_method(int64_t images, bool gpu, Weight weight) const;
   bool unfolds() const { return method_ == Method::Product && kernel_ != network::Kernel{}; }
   bool pads() const {
     return method_ == Method::Library && (kernel_.top != kernel_.bottom || kernel_.left != kernel_.right);
@@ -58,6 +64,7 @@ class Convolution {
   network::Kernel kernel_;
   int groups_;
   at::ScalarType type_;
+  bool own_products_;
   Method method_;
 };
 

@@ -75,7 +75,8 @@ Device open_device(const std::string& device, const std::string& precision, int 
             ? "device cuda was asked for, but no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES"
             : "device cuda was asked for, but this build has no CUDA; build with CONSILIUM_CUDA=ON");
   }
-  return {.type = type_for(precision, study::processor_has_bf16(), "cpu")};
+  return {.type = type_for(precision, study::processor_has_bf16(), "cpu"),
+          .int8 = precision == "auto" && study::processor_gains_from_int8()};
 }
 
 }  // namespace consilium::trainer

@@ -1,6 +1,7 @@
 #include "trainer/engine/epilogue.h"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
 
 namespace consilium::trainer {
 namespace {
@@ -31,6 +32,11 @@ Epilogue::Epilogue(const network::Graph& graph, const Stage& stage, const Parame
     bias_ = parameters.of(stage.layer)[1].value;
     bias_gradient_ = parameters.of(stage.layer)[1].gradient;
   }
+  if (stage.layer_scale >= 0) {
+    layer_scale_ = parameters.of(stage.layer_scale)[0].value;
+    weight_gradient_ = parameters.of(stage.layer_scale)[0].gradient;
+    moments_ = at::zeros({6, shape.channels}, device.floats());
+  }
   if (stage.norm < 0) return;
   const auto& entries = parameters.of(stage.norm);
   norm_ = norm_of(graph.nodes[stage.norm],
@@ -60,22 +66,26 @@ void Epilogue::sum(const KernelLaunch& on, const kernels::Reduction& kernel,
 
 at::Tensor Epilogue::forward(const at::Tensor& z, const at::Tensor& residual, const PassContext& context) {
   const kernels::Moments affine = moments();
-  if (!affine.shift && !residual.defined() && !stage_.relu) return z;
+  if (!affine.shift && !residual.defined() && !stage_.relu && !activates()) return z;
   KernelLaunch on(z);
-  if (live_norm_) {
-    z_ = z;
-    sum(on, kernels::BatchMoments{on(z), norm_, affine, context.step, pixels_}, context);
+  if (live_norm_ || activates() || layer_scale_.defined()) z_ = z;
+  if (live_norm_) sum(on, kernels::BatchMoments{on(z), norm_, affine, context.step, pixels_}, context);
+  if (layer_scale_.defined()) {
+    KernelLaunch(layer_scale_)
+        .map(kernels::FixedNorm{
+            {.bias = floats_of(bias_)}, 1, affine.scale, affine.shift, floats_of(layer_scale_)});
   }
-  at::Tensor y = owns_z_ && !live_norm_ ? z : new_like(z);
+  at::Tensor y = owns_z_ && !z_.defined() ? z : new_like(z);
   on.map(kernels::Affine{on(z), on(y), on(residual), affine.scale, affine.shift, stage_.gain, stage_.relu,
-                         live_norm_ ? context.step : nullptr, pixels_});
+                         live_norm_ ? context.step : nullptr, pixels_, stage_.activation});
   if (stage_.relu && (!live_norm_ || residual.defined())) y_ = y;
   return y;
 }
 
 kernels::Incoming Epilogue::incoming(KernelLaunch& on, const Gradient& gradient, bool gated) const {
   if (gated && !y_.defined())
-    return {on(gradient.first), on(gradient.second), on(z_), moments().scale, moments().shift};
+    return {on(gradient.first), on(gradient.second), on(z_),
+            moments().scale,    moments().shift,     stage_.activation};
   return {on(gradient.first), on(gradient.second), gated ? on(y_) : kernels::Matrix{}};
 }
 
@@ -84,31 +94,31 @@ Epilogue::Gradients Epilogue::backward(const Gradient& gradient, const at::Tenso
   KernelLaunch on(gradient.first);
   const bool sums = bias_gradient_.defined() && context.step;
   const bool transforms = moments_.defined() || stage_.gain != 1 || earlier.defined();
-  // The gradient behind the ReLU is written out where more than the last pass here will read it.
-  const bool is_plain = !stage_.relu && !gradient.second.defined();
-  const bool keeps =
-      !is_plain && (stage_.residual >= 0 || !transforms || (sums && gradient.second.defined()));
+  // The gradient behind the activation is written out where more than the last pass here will read it, and
+  // a second reading would cost more.
+  const bool gated = stage_.relu || activates(), is_plain = !gated && !gradient.second.defined();
+  const bool keeps = !is_plain && (stage_.residual >= 0 || !transforms ||
+                                   (sums && (gradient.second.defined() || activates())));
   const at::Tensor kept = keeps ? new_like(gradient.first) : at::Tensor();
 
   if (sums) {
     // A batch norm's sums cover all replicas already, and the gradients are summed over them again.
     const float gain = live_norm_ ? stage_.gain / context.replica_count : stage_.gain;
     sum(on,
-        kernels::AffineSums{incoming(on, gradient, stage_.relu), on(z_), on(kept), moments(),
-                            floats_of(weight_gradient_), floats_of(bias_gradient_), gain, context.step,
-                            pixels_},
+        kernels::AffineSums{incoming(on, gradient, gated), on(weight_gradient_.defined() ? z_ : at::Tensor()),
+                            on(kept), moments(), floats_of(weight_gradient_), floats_of(bias_gradient_), gain,
+                            context.step, pixels_, layer_scale_.defined() ? floats_of(bias_) : nullptr},
         context);
   } else if (keeps) {
-    on.map(kernels::AffineGradient{incoming(on, gradient, stage_.relu), on(kept)});
+    on.map(kernels::AffineGradient{incoming(on, gradient, gated), on(kept)});
   }
 
   Gradients result{keeps ? kept : gradient.first, keeps ? kept : gradient.first};
   if (transforms) {
-    result.z = new_like(gradient.first);
-    const kernels::Incoming source =
-        keeps ? incoming(on, {kept}, false) : incoming(on, gradient, stage_.relu);
-    on.map(kernels::AffineGradient{source, on(result.z), on(earlier), on(z_), moments(), stage_.gain,
-                                   context.step, pixels_});
+    result.z = keeps && stage_.residual < 0 ? kept : new_like(gradient.first);
+    const kernels::Incoming source = keeps ? incoming(on, {kept}, false) : incoming(on, gradient, gated);
+    on.map(kernels::AffineGradient{source, on(result.z), on(earlier), on(live_norm_ ? z_ : at::Tensor()),
+                                   moments(), stage_.gain, context.step, pixels_});
   }
   z_ = y_ = at::Tensor();
   return result;

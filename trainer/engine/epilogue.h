@@ -22,7 +22,7 @@ struct PassContext {
   at::Tensor counters;
 };
 
-/// A stage's bias or batch norm, residual and ReLU in training: y = relu(affine(z) * gain + residual).
+/// All of a stage but its layer, in training: y = relu(activation(affine(z)) * gain + residual).
 class Epilogue {
  public:
   Epilogue(const network::Graph& graph, const Stage& stage, const Parameters& parameters,
@@ -38,6 +38,7 @@ class Epilogue {
   Gradients backward(const Gradient& gradient, const at::Tensor& earlier, const PassContext& context);
 
  private:
+  bool activates() const { return stage_.activation != kernels::Activation::none; }
   kernels::Moments moments() const;
   kernels::Incoming incoming(KernelLaunch& on, const Gradient& gradient, bool gated) const;
   void sum(const KernelLaunch& on, const kernels::Reduction& kernel, const PassContext& context) const;
@@ -46,7 +47,7 @@ class Epilogue {
   int pixels_;
   bool owns_z_, live_norm_ = false;
   kernels::Norm norm_;
-  at::Tensor bias_, weight_gradient_, bias_gradient_, moments_;
+  at::Tensor bias_, layer_scale_, weight_gradient_, bias_gradient_, moments_;
   at::Tensor z_, y_;  ///< From one pass to the other.
 };
 

@@ -20,6 +20,7 @@ Executor::Executor(network::Graph graph, const Weights& weights, const Device& d
     if (has_weights(graph_, stage)) unit.convolution.emplace(graph_, stage, device, options.images);
     if (unit.convolution || stage.layer < 0) unit.epilogue.emplace(graph_, stage, parameters_, device);
     if (runs_through_aten(graph_, stage)) unit.aten.emplace(graph_.nodes[stage.layer], device.type);
+    if (unit.aten) unit.own = cpu_layer_for(graph_.nodes[stage.layer], device);
     const bool has_parameters = stage.layer >= 0 && !parameters_.of(stage.layer).empty();
     const auto needs = [&](int value) { return value >= 0 && needs_gradient_[value]; };
     needs_gradient_[stage.output] = has_parameters || stage.norm >= options.first_live_norm ||
@@ -108,11 +109,17 @@ at::Tensor Executor::aten_forward(Unit& unit, const std::vector<at::Tensor>& val
   for (const int input : unit.stage.inputs) operands.push_back({values[input], needs_gradient_[input]});
   for (const Parameters::Entry& entry : parameters_.of(unit.stage.layer))
     operands.push_back({published(entry.value, entry.parameter), context_.step && entry.gradient.defined()});
-  return unit.aten->forward(operands);
+  if (!unit.own) return unit.aten->forward(operands);
+  unit.own_operands.clear();
+  for (const AtenLayer::Operand& operand : operands) unit.own_operands.push_back(operand.value);
+  return unit.own->forward(graph_.nodes[unit.stage.layer], unit.own_operands);
 }
 
 std::vector<at::Tensor> Executor::aten_backward(Unit& unit, const at::Tensor& gradient) {
-  std::vector<at::Tensor> terms = unit.aten->backward(gradient);
+  std::vector<at::Tensor> terms =
+      unit.own
+          ? unit.own->backward(graph_.nodes[unit.stage.layer], std::exchange(unit.own_operands, {}), gradient)
+          : unit.aten->backward(gradient);
   const size_t inputs = unit.stage.inputs.size();
   const std::vector<Parameters::Entry>& entries = parameters_.of(unit.stage.layer);
   for (size_t i = 0; i < entries.size(); ++i) {

@@ -5,6 +5,7 @@
 
 #include "trainer/engine/aten_layer.h"
 #include "trainer/engine/convolution.h"
+#include "trainer/engine/cpu_layers.h"
 #include "trainer/engine/epilogue.h"
 #include "trainer/engine/plain_layers.h"
 
@@ -40,6 +41,8 @@ class Executor {
     std::optional<Convolution> convolution;
     std::optional<Epilogue> epilogue;
     std::optional<AtenLayer> aten;
+    const CpuLayer* own = nullptr;  ///< Runs in place of `aten`.
+    CpuLayer::Tensors own_operands;
     at::Tensor operand, weight;
     PlainTraining plain;
   };

@@ -8,6 +8,7 @@
 
 #include "trainer/engine/launch.h"
 #include "trainer/engine/parameters.h"
+#include "trainer/engine/plain_layers.h"
 #include "trainer/engine/winograd.h"
 
 namespace consilium::trainer {
@@ -36,18 +37,26 @@ FixedAffine fixed_affine(const network::Graph& graph, const Stage& stage, const 
         stored(weights, network::parameters_of(graph, graph.nodes[stage.layer])[1], device.place));
     norm.bias = floats_of(tensors[0]);
   }
+  at::Tensor layer_scale;
+  if (stage.layer_scale >= 0)
+    layer_scale =
+        stored(weights, network::parameters_of(graph, graph.nodes[stage.layer_scale])[0], device.place);
   const int channels = graph.nodes[stage.output].shape.channels;
   FixedAffine affine{at::empty({channels}, device.floats()), at::empty({channels}, device.floats())};
   KernelLaunch(affine.scale)
-      .map(kernels::FixedNorm{norm, stage.gain, floats_of(affine.scale), floats_of(affine.shift)});
+      .map(kernels::FixedNorm{norm, stage.gain, floats_of(affine.scale), floats_of(affine.shift),
+                              floats_of(layer_scale)});
   return affine;
 }
 
 FusedConvolution::FusedConvolution(const network::Graph& graph, const Stage& stage, const Weights& weights,
-                                   const Device& device, int64_t images, bool lasting)
-    : convolution_(graph, stage, device, images, /*fixed=*/true),
+                                   const Device& device, int64_t images, bool lasting, bool int8)
+    : convolution_(graph, stage, device, images,
+                   int8 ? Convolution::Weight::Int8 : Convolution::Weight::Fixed),
+      activation_(stage.activation),
       relu_(stage.relu),
-      bare_(stage.output == stage.layer && !graph.nodes[stage.layer].bias) {
+      bare_(stage.output == stage.layer && !graph.nodes[stage.layer].bias),
+      method_(choose_method(device, lasting, stage.residual >= 0)) {
   const network::Node& node = graph.nodes[stage.layer];
   const FixedAffine affine = fixed_affine(graph, stage, weights, device);
   const at::Tensor original = stored(weights, network::parameters_of(graph, node)[0], device.place);
@@ -55,25 +64,53 @@ FusedConvolution::FusedConvolution(const network::Graph& graph, const Stage& sta
       at::empty(original.sizes(), keeps_float_weight(graph, stage) ? device.floats() : device.options());
   convert(original.flatten(1), scaled.flatten(1), affine.scale);
   weight_ = convolution_.weight(scaled);
-  bias_ = affine.shift;
-  if (convolution_.method() != Convolution::Method::Library) return;
+  bias_ =
+      method_ == Method::OneDnn || method_ == Method::CuDnn ? dense(affine.shift, device.type) : affine.shift;
 
-  if (device.place.is_cpu() && at::hasMKLDNN()) {
-    method_ = Method::OneDnn;
+  if (method_ == Method::OneDnn) {
     const network::Shape in = convolution_.operand_shape();
     weight_ = call("mkldnn::_reorder_convolution_weight", "",
                    {channels_first(weight_), convolution_.padding(), convolution_.stride(), no_dilation,
                     convolution_.groups(), std::vector<int64_t>{images, in.channels, in.height, in.width}});
-  } else if (device.place.is_cuda() && lasting && relu_ && node.groups == 1) {
-    method_ = Method::CuDnn;
+  } else if (method_ == Method::Packed) {
+    packed_.push_back(PackedMatrix::transposed(weight_.flatten(1), int8));
+    // Rounded as the library takes it, so that a model in bf16 predicts the same by either.
+    if (!int8 && activation_ == kernels::Activation::none)
+      bias_ = dense(dense(bias_, device.type), at::kFloat);
+  } else if (method_ == Method::Winograd && convolution_.has_own_products()) {
+    for (const at::Tensor& plane : weight_.unbind()) packed_.push_back(PackedMatrix::transposed(plane));
   }
-  if (method_ != Method::Separate) bias_ = dense(bias_, device.type);
+  if (!packed_.empty()) weight_.reset();
+}
+
+FusedConvolution::Method FusedConvolution::choose_method(const Device& device, bool lasting,
+                                                         bool has_residual) const {
+  switch (convolution_.method()) {
+    case Convolution::Method::Product:
+      return convolution_.has_own_products() ? Method::Packed : Method::Separate;
+    case Convolution::Method::Winograd:
+      return activation_ == kernels::Activation::none ? Method::Winograd : Method::Separate;
+    case Convolution::Method::Depthwise:
+      return relu_ || has_residual || activation_ == kernels::Activation::gelu ? Method::Separate
+                                                                               : Method::Depthwise;
+    case Convolution::Method::Library:
+      break;
+  }
+  if (device.place.is_cpu()) return at::hasMKLDNN() ? Method::OneDnn : Method::Separate;
+  return lasting && relu_ && convolution_.groups() == 1 ? Method::CuDnn : Method::Separate;
 }
 
 at::Tensor FusedConvolution::operator()(const at::Tensor& x, const at::Tensor& residual, bool spare) const {
   const at::Tensor operand = convolution_.operand(x);
-  if (convolution_.method() == Convolution::Method::Winograd)
-    return winograd::forward(operand, weight_, {bias_, residual, relu_});
+  if (method_ == Method::Packed) return packed(operand, residual, spare);
+  if (method_ == Method::Winograd) {
+    const winograd::Finish finish{bias_, residual, relu_};
+    return packed_.empty() ? winograd::forward(operand, weight_, finish)
+                           : winograd::forward(operand, packed_, finish);
+  }
+  if (method_ == Method::Depthwise)
+    return depthwise::forward(convolution_.layer(), operand, weight_, bias_,
+                              activation_ == kernels::Activation::silu);
   if (method_ != Method::Separate) {
     const at::Tensor other =
         residual.defined() ? channels_first(dense(residual, operand.scalar_type())) : residual;
@@ -83,8 +120,25 @@ at::Tensor FusedConvolution::operator()(const at::Tensor& x, const at::Tensor& r
   at::Tensor y = convolution_.forward(operand, weight_);
   if (bare_) return y;
   KernelLaunch on(y);
-  on.map(kernels::Affine{
-      .x = on(y), .y = on(y), .residual = on(residual), .shift = floats_of(bias_), .relu = relu_});
+  on.map(kernels::Affine{.x = on(y),
+                         .y = on(y),
+                         .residual = on(residual),
+                         .shift = floats_of(bias_),
+                         .relu = relu_,
+                         .activation = activation_});
+  return y;
+}
+
+at::Tensor FusedConvolution::packed(const at::Tensor& x, const at::Tensor& residual, bool spare) const {
+  at::Tensor y = spare && residual.is_contiguous()
+                     ? residual
+                     : new_map(x.size(0), convolution_.layer().out, x.options());
+  KernelLaunch on(y);
+  packed_[0].multiply(x, {.y = on(y),
+                          .residual = on(residual),
+                          .shift = floats_of(bias_),
+                          .activation = activation_,
+                          .relu = relu_});
   return y;
 }
 
@@ -93,7 +147,11 @@ at::Tensor FusedConvolution::one_dnn(const at::Tensor& x, const at::Tensor& resi
       x, weight_, bias_, convolution_.padding(), convolution_.stride(), no_dilation, convolution_.groups()};
   const c10::IValue none, no_scalars = c10::List<std::optional<at::Scalar>>();
   if (!residual.defined()) {
-    arguments.insert(arguments.end(), {relu_ ? "relu" : "none", no_scalars, none});
+    const bool gelu = activation_ == kernels::Activation::gelu,
+               silu = activation_ == kernels::Activation::silu;
+    const char* const last = gelu ? "gelu" : silu ? "swish" : relu_ ? "relu" : "none";
+    // GELU's "none" is its approximation.
+    arguments.insert(arguments.end(), {last, no_scalars, gelu ? c10::IValue("none") : none});
     return call("mkldnn::_convolution_pointwise", "", std::move(arguments));
   }
   arguments.insert(arguments.begin() + (spare ? 0 : 1), residual);

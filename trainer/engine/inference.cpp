@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "trainer/engine/aten_layer.h"
+#include "trainer/engine/cpu_layers.h"
 #include "trainer/engine/fused_convolution.h"
 #include "trainer/engine/launch.h"
 #include "trainer/engine/plain_layers.h"
@@ -19,14 +20,17 @@ struct Unit {
   std::optional<FusedConvolution> convolution;
   FixedAffine affine;
   std::optional<AtenLayer> aten;
-  std::vector<at::Tensor> prepared;  ///< By `aten`.
+  const CpuLayer* own = nullptr;     ///< Runs in place of `aten`.
+  std::vector<at::Tensor> prepared;  ///< By `aten`, or the parameters of `own`.
 };
 
-at::Tensor run_aten(const Unit& unit, const std::vector<at::Tensor>& values) {
+at::Tensor run_aten(const network::Node& node, const Unit& unit, const std::vector<at::Tensor>& values) {
   std::vector<at::Tensor> operands;
   operands.reserve(unit.stage.inputs.size());
   for (const int input : unit.stage.inputs) operands.push_back(values[input]);
-  return (*unit.aten)(operands, unit.prepared);
+  if (!unit.own) return (*unit.aten)(operands, unit.prepared);
+  operands.insert(operands.end(), unit.prepared.begin(), unit.prepared.end());
+  return unit.own->forward(node, operands);
 }
 
 at::Tensor with_images(const at::Tensor& like, int64_t images) {
@@ -74,7 +78,7 @@ struct Inference::State {
 
   at::Tensor run(const Unit& unit, const std::vector<at::Tensor>& values) const {
     const Stage& stage = unit.stage;
-    if (unit.aten) return run_aten(unit, values);
+    if (unit.aten) return run_aten(graph.nodes[stage.layer], unit, values);
     if (stage.layer >= 0 && !unit.convolution) return plain_forward(graph, stage, values, type);
     const at::Tensor none, &x = values[stage.inputs[0]],
                            &residual = stage.residual < 0 ? none : values[stage.residual];
@@ -87,7 +91,7 @@ struct Inference::State {
     at::Tensor y = with_images(x, x.size(0));
     KernelLaunch on(y);
     on.map(kernels::Affine{on(x), on(y), on(residual), floats_of(unit.affine.scale),
-                           floats_of(unit.affine.shift), 1, stage.relu});
+                           floats_of(unit.affine.shift), 1, stage.relu, nullptr, 0, stage.activation});
     return y;
   }
 
@@ -105,21 +109,23 @@ struct Inference::State {
 };
 
 Inference::Inference(const network::Graph& graph, const Weights& weights, const Device& device,
-                     int training_batch) {
+                     const network::LayerNames& int8, int training_batch) {
   const bool brief = device.place.is_cuda() && training_batch > 0 && convolves(graph);
   state_ = std::make_unique<State>(
       graph, device.type, brief ? training_batch : inference_batch(graph, device), input_nodes(graph));
   for (const Stage& stage : fuse(graph)) {
     Unit unit{stage};
     if (has_weights(graph, stage)) {
-      unit.convolution.emplace(graph, stage, weights, device, state_->batch, !brief);
+      unit.convolution.emplace(graph, stage, weights, device, state_->batch, !brief,
+                               device.int8 && int8.contains(graph.nodes[stage.layer].name));
     } else if (runs_through_aten(graph, stage)) {
       const network::Node& node = graph.nodes[stage.layer];
       unit.aten.emplace(node, device.type);
+      unit.own = cpu_layer_for(node, device);
       std::vector<at::Tensor> parameters;
       for (const network::Parameter& parameter : network::parameters_of(graph, node))
         parameters.push_back(published(stored(weights, parameter, device.place), parameter).clone());
-      unit.prepared = unit.aten->prepare(parameters, device.place);
+      unit.prepared = unit.own ? parameters : unit.aten->prepare(parameters, device.place);
     } else if (stage.norm >= 0 || stage.gain != 1) {
       unit.affine = fixed_affine(graph, stage, weights, device);
     }

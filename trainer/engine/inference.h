@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "network/graph.h"
+#include "network/int8_layers.h"
 #include "trainer/engine/device.h"
 #include "trainer/engine/weights.h"
 
@@ -15,8 +15,11 @@ class Inference {
  public:
   /// `training_batch` is for short-lived use beside training on a GPU: it then runs the convolutions that
   /// the training step has planned already.
+  Inference(const network::Graph& graph, const Weights& weights, const Device& device, int training_batch = 0)
+      : Inference(graph, weights, device, {}, training_batch) {}
+  /// The layers `int8` multiply in int8 if the device allows it.
   Inference(const network::Graph& graph, const Weights& weights, const Device& device,
-            int training_batch = 0);
+            const network::LayerNames& int8, int training_batch = 0);
   Inference(Inference&&) noexcept;
   ~Inference();
 

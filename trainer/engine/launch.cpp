@@ -25,8 +25,6 @@ CpuCode code_for([[maybe_unused]] int width) {
   return {map_rows<4>, sum_rows<4>};
 }
 
-constexpr int values_per_thread = 1 << 14;
-
 }  // namespace
 
 int widest_vectors() {

@@ -43,6 +43,9 @@ void convert(const at::Tensor& from, const at::Tensor& to, const at::Tensor& row
 /// Contiguous and of that type: the tensor itself if it already is.
 at::Tensor dense(const at::Tensor& tensor, at::ScalarType type);
 
+/// Less work is not worth waking a thread for.
+inline constexpr int values_per_thread = 1 << 14;
+
 /// The fastest vector width of this processor. Tests may run the narrower ones.
 int widest_vectors();
 void map_on_cpu(int width, const kernels::Map& kernel, const kernels::Grid& grid);

@@ -55,6 +55,8 @@ Layout lay_out(const network::Graph& graph, const std::vector<Stage>& stages, in
       for (size_t i = 0; i < parameters.size(); ++i)
         layout.add_shareable(stage.layer, parameters[i], specs[i].trains ? Small : Fixed);
     }
+    if (stage.layer_scale >= 0)
+      layout.add(stage.layer_scale, network::parameters_of(graph, graph.nodes[stage.layer_scale])[0], Small);
     if (stage.norm < 0) continue;
     const auto parameters = network::parameters_of(graph, graph.nodes[stage.norm]);
     for (size_t i = 0; i < parameters.size(); ++i) {

@@ -11,6 +11,10 @@ namespace op = network::op;
 
 bool is_product(const network::Node& node) { return node.is(op::convolution) || node.is(op::linear); }
 
+bool is_dense_layer(const network::Node& node) {
+  return node.is(op::linear) && node.shape.height * node.shape.width == 1;
+}
+
 class Fuser {
  public:
   Fuser(const network::Graph& graph, bool keep_colour)
@@ -54,7 +58,7 @@ class Fuser {
       start_with_weights(stage, first);
     } else if (node.is(op::batch_norm)) {
       stage.norm = first;
-      take_add_and_relu(stage);
+      if (!take_activation(stage)) take_add_and_relu(stage);
     } else if (node.is(op::add)) {
       stage = {.inputs = {node.inputs[0]}, .gain = node.scale, .residual = node.inputs[1], .output = first};
       take_add_and_relu(stage);
@@ -70,7 +74,19 @@ class Fuser {
     stage.layer = layer;
     const int norm = sole_reader(layer, op::batch_norm);
     if (norm >= 0 && !graph_.nodes[layer].bias) stage.norm = take(stage, norm);
+    // A head's layers are too small to gain.
+    if (!is_dense_layer(graph_.nodes[layer]) && take_activation(stage)) return;
+    const int scale = sole_reader(layer, op::layer_scale);
+    if (scale >= 0 && graph_.nodes[layer].bias) stage.layer_scale = take(stage, scale);
     take_add_and_relu(stage);
+  }
+
+  bool take_activation(Stage& stage) {
+    const int gelu = sole_reader(stage.output, op::gelu), silu = sole_reader(stage.output, op::silu);
+    if (gelu < 0 && silu < 0) return false;
+    stage.activation = gelu >= 0 ? kernels::Activation::gelu : kernels::Activation::silu;
+    take(stage, std::max(gelu, silu));
+    return true;
   }
 
   void take_add_and_relu(Stage& stage) {

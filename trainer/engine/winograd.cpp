@@ -17,13 +17,13 @@ int64_t tiles_of(int64_t height, int64_t width) { return (height + 1) / 2 * ((wi
 
 /// A map's tiles in runs of equal length.
 struct Runs {
-  Runs(const at::Tensor& map, int64_t other_channels)
+  /// `least` tiles are enough to make up for fetching or rearranging the weights.
+  Runs(const at::Tensor& map, int64_t other_channels, int64_t least = 512, int64_t values = 1 << 17)
       : tiling{static_cast<int>(map.size(0)), static_cast<int>(map.size(1)), static_cast<int>(map.size(2)),
                0} {
     const int64_t tiles = map.size(0) * tiles_of(map.size(1), map.size(2)),
                   channels = map.size(3) + other_channels;
-    // Long enough that the library's rearranging of the weights counts for little.
-    const int64_t most = std::max<int64_t>(512, (int64_t{at::get_num_threads()} << 17) / channels);
+    const int64_t most = std::max(least, at::get_num_threads() * values / channels);
     count = (tiles + most - 1) / most;
     // Odd, so that the 16 planes do not fall into the same sets of the cache.
     length = (tiles + count - 1) / count | 1;
@@ -53,20 +53,28 @@ void transform_input(const at::Tensor& x, const kernels::Tiling& tiling, const a
   on.map(kernels::TileInput{on(x), planes_of(on, planes, turned), tiling});
 }
 
-/// `filters` is [16, in, out].
-at::Tensor convolve(const at::Tensor& x, const at::Tensor& filters, bool turned, const Finish& finish) {
-  const Runs runs(x, filters.size(2));
+/// `multiply(inputs, products)` fills the 16 planes of products.
+at::Tensor convolve(const at::Tensor& x, const Runs& runs, int64_t channels, const auto& multiply,
+                    bool turned, const Finish& finish) {
   const at::Tensor inputs = new_planes(runs.length, x.size(3), x);
-  at::Tensor products = new_planes(runs.length, filters.size(2), x);
-  at::Tensor y = at::empty({x.size(0), x.size(1), x.size(2), filters.size(2)}, x.options());
+  at::Tensor products = new_planes(runs.length, channels, x);
+  at::Tensor y = at::empty({x.size(0), x.size(1), x.size(2), channels}, x.options());
   for (int run = 0; run < runs.count; ++run) {
     transform_input(x, runs[run], inputs, turned);
-    at::bmm_out(products, inputs, filters);
+    multiply(inputs, products);
     KernelLaunch on = on_plane(products);
     on.map(kernels::TileOutput{planes_of(on, products, turned), on(y), on(finish.residual), runs[run],
                                floats_of(finish.bias), finish.relu});
   }
   return y;
+}
+
+/// `filters` is [16, in, out].
+at::Tensor convolve(const at::Tensor& x, const at::Tensor& filters, bool turned, const Finish& finish) {
+  const auto multiply = [&](const at::Tensor& inputs, at::Tensor& products) {
+    at::bmm_out(products, inputs, filters);
+  };
+  return convolve(x, Runs(x, filters.size(2)), filters.size(2), multiply, turned, finish);
 }
 
 }  // namespace
@@ -94,6 +102,17 @@ at::Tensor transform(const at::Tensor& weight) {
 
 at::Tensor forward(const at::Tensor& x, const at::Tensor& transformed, const Finish& finish) {
   return convolve(x, transformed.transpose(1, 2), false, finish);
+}
+
+at::Tensor forward(const at::Tensor& x, const std::vector<PackedMatrix>& planes, const Finish& finish) {
+  const int channels = planes.at(0).columns();
+  const auto multiply = [&](const at::Tensor& inputs, const at::Tensor& products) {
+    at::parallel_for(0, 16, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i)
+        planes[i].multiply(inputs[i], {.y = {products[i].data_ptr(), channels}});
+    });
+  };
+  return convolve(x, Runs(x, channels, channels / 2, 1 << 14), channels, multiply, false, finish);
 }
 
 at::Tensor input_gradient(const at::Tensor& gradient, const at::Tensor& transformed) {

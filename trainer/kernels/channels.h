@@ -1,12 +1,12 @@
 #pragma once
 
-#include "trainer/kernels/pack.h"
+#include "trainer/kernels/activations.h"
 
-/// What follows a convolution, in one pass each way: batch norm or bias, a residual, ReLU.
+/// What follows a convolution, in one pass each way: batch norm or bias, a residual, an activation.
 /// Matrix are pixels and columns are channels.
 namespace consilium::trainer::kernels {
 
-/// y = relu((x * scale + shift) * gain + residual), each part optional.
+/// y = relu(activation(x * scale + shift) * gain + residual), each part optional.
 struct Affine {
   Matrix x, y, residual;
   const float *scale = nullptr, *shift = nullptr;
@@ -16,6 +16,7 @@ struct Affine {
   /// bound.
   const Step* step = nullptr;
   int pixels = 0;
+  Activation activation = Activation::none;
 
   template <class T, int N>
   CONSILIUM_KERNEL void at(int row, int column) const {
@@ -25,7 +26,7 @@ struct Affine {
     } else if (shift) {
       value = value + Pack<N>::load(shift + column);
     }
-    value = value * gain;
+    value = activate<T>(activation, value) * gain;
     if (residual) value = value + residual.load<T, N>(row, column);
     if (step && row >= step->images * pixels) value = 0.F;
     // Written so that a NaN passes, and divergence shows in the loss.
@@ -58,6 +59,7 @@ struct FixedNorm {
   Norm norm;
   float gain;
   float *scale, *shift;
+  const float* layer_scale = nullptr;
 
   template <class, int N>
   CONSILIUM_KERNEL void at(int /*row*/, int column) const {
@@ -67,8 +69,9 @@ struct FixedNorm {
       factor = P::load(norm.weight + column) / root(P::load(norm.running_variance + column) + norm.epsilon);
       offset = offset - P::load(norm.running_mean + column) * factor;
     }
-    (factor * gain).store(scale + column);
-    (offset * gain).store(shift + column);
+    const P last = layer_scale ? P::load(layer_scale + column) * gain : P(gain);
+    (factor * last).store(scale + column);
+    (offset * last).store(shift + column);
   }
 };
 
@@ -88,6 +91,7 @@ struct BatchMoments {
 
   template <class T, int N>
   CONSILIUM_KERNEL void add(int row, int column, Pack<N>& sum, Pack<N>& squares) const {
+    x.fetch_ahead<T>(row, column);
     const Pack<N> value = x.load<T, N>(row, column) - Pack<N>::load(norm.running_mean + column);
     const Pack<N> centred = row < step->images * pixels ? value : Pack<N>(0.F);
     sum = sum + centred;
@@ -109,13 +113,14 @@ struct BatchMoments {
   }
 };
 
-/// The gradient at an Affine's output, in up to two terms, taken back through its ReLU.
+/// The gradient at an Affine's output, in up to two terms, taken back through its ReLU or activation.
 struct Incoming {
   Matrix first, second;
   /// ReLU passed where this is positive: the output, or the input under `scale` and `shift`, which the
   /// backward pass reads anyway.
   Matrix gate;
   const float *scale = nullptr, *shift = nullptr;
+  Activation activation = Activation::none;  ///< In place of ReLU. Then `gate` is the input.
 
   template <class T, int N>
   CONSILIUM_KERNEL Pack<N> load(int row, int column) const {
@@ -123,7 +128,12 @@ struct Incoming {
     if (second) gradient = gradient + second.load<T, N>(row, column);
     if (!gate) return gradient;
     Pack<N> value = gate.load<T, N>(row, column);
-    if (scale) value = value * Pack<N>::load(scale + column) + Pack<N>::load(shift + column);
+    if (scale) {
+      value = value * Pack<N>::load(scale + column) + Pack<N>::load(shift + column);
+    } else if (shift) {
+      value = value + Pack<N>::load(shift + column);
+    }
+    if (activation != Activation::none) return gradient * slope<T>(activation, value);
     return if_less(0.F, value, gradient, 0.F);
   }
 };
@@ -137,9 +147,16 @@ struct AffineSums {
   float gain;
   const Step* step;
   int pixels;
+  /// If given, the weight is a layer scale after this bias, and the moments' mean is zero.
+  const float* scaled_bias = nullptr;
 
   template <class T, int N>
   CONSILIUM_KERNEL void add(int row, int column, Pack<N>& sum, Pack<N>& product) const {
+    incoming.first.fetch_ahead<T>(row, column);
+    incoming.second.fetch_ahead<T>(row, column);
+    incoming.gate.fetch_ahead<T>(row, column);
+    x.fetch_ahead<T>(row, column);
+    kept.fetch_ahead<T>(row, column);
     const Pack<N> gradient = incoming.load<T, N>(row, column);
     if (x) product = product + gradient * (x.load<T, N>(row, column) - Pack<N>::load(moments.mean + column));
     sum = sum + gradient;
@@ -147,6 +164,11 @@ struct AffineSums {
   }
 
   CONSILIUM_KERNEL void finish(int column, float sum, float product) const {
+    if (scaled_bias) {
+      bias_gradient[column] = gain * sum * moments.scale[column];
+      weight_gradient[column] = gain * (product + sum * scaled_bias[column]);
+      return;
+    }
     bias_gradient[column] = gain * sum;
     if (!x) return;
     const float count = static_cast<float>(step->all_images) * pixels;

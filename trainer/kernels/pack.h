@@ -132,6 +132,10 @@ struct Pack {
       const auto rounded = _mm512_cvtneps_pbh(v);
       __builtin_memcpy(to, &rounded, sizeof rounded);
       return;
+    } else if constexpr (N == 8) {
+      const auto rounded = _mm256_cvtneps_pbh(v);
+      __builtin_memcpy(to, &rounded, sizeof rounded);
+      return;
     }
 #endif
     const Words words = __builtin_bit_cast(Words, v);
@@ -155,6 +159,13 @@ struct Matrix {
   template <class T, int N>
   CONSILIUM_KERNEL Pack<N> load(int row, int column) const {
     return Pack<N>::load(at<T>(row, column));
+  }
+  /// For sums, which go down a few rows at a time. A CPU does not foresee that.
+  template <class T>
+  CONSILIUM_KERNEL void fetch_ahead([[maybe_unused]] int row, [[maybe_unused]] int column) const {
+#ifndef __CUDACC__
+    if (data) __builtin_prefetch(at<T>(row + 4, column + 1024));
+#endif
   }
   template <class T, int N>
   CONSILIUM_KERNEL void store(int row, int column, Pack<N> value) const {

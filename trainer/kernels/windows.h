@@ -154,14 +154,22 @@ struct GreyPatches {
   CONSILIUM_KERNEL void at(int row, int /*column*/) const {
     const Pixel out(row, sliding.out_height, sliding.out_width);
     const int y0 = out.y * sliding.stride - sliding.top, x0 = out.x * sliding.stride - sliding.left;
+    const bool inside = y0 >= 0 && x0 >= 0 && y0 + sliding.height <= sliding.in_height &&
+                        x0 + sliding.width <= sliding.in_width;
+    const int64_t corner = (int64_t{out.image} * sliding.in_height + y0) * sliding.in_width + x0;
+    inside ? write<T, true>(row, corner, y0, x0) : write<T, false>(row, corner, y0, x0);
+  }
+
+  template <class T, bool Inside>
+  CONSILIUM_KERNEL void write(int row, int64_t corner, int y0, int x0) const {
     int dy = 0, dx = 0;
     for (int column = 0; column < channels; column += 8) {
       Pack<8> pairs = 0.F;
-      for (int pair = 0; pair < 4; ++pair) {
+      CONSILIUM_UNROLL for (int pair = 0; pair < 4; ++pair) {
         const int y = y0 + dy, x = x0 + dx;
-        if (dy < sliding.height && y >= 0 && y < sliding.in_height && x >= 0 && x < sliding.in_width) {
-          pairs.v[2 * pair] =
-              grey[(int64_t{out.image} * sliding.in_height + y) * sliding.in_width + x] - centre;
+        if (dy < sliding.height &&
+            (Inside || (y >= 0 && y < sliding.in_height && x >= 0 && x < sliding.in_width))) {
+          pairs.v[2 * pair] = grey[corner + dy * sliding.in_width + dx] - centre;
           pairs.v[2 * pair + 1] = 1;
         }
         if (++dx == sliding.width) dx = 0, ++dy;

@@ -35,7 +35,7 @@ std::string run_networks(const network::Merged& merged, targets::Link link, cons
                          const Device& device) {
   // Each core takes whole batches, so none waits for another within a layer.
   at::set_num_threads(1);
-  const Inference networks(merged.graph(), to_weights(merged.weights()), device);
+  const Inference networks(merged.graph(), to_weights(merged.weights()), device, merged.int8_layers());
   std::vector<at::Tensor> parts((request.images + networks.batch() - 1) / networks.batch());
   const auto run_batch = [&](size_t part) {
     at::init_num_threads();

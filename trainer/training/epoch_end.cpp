@@ -126,7 +126,7 @@ EpochEnd::Outcome EpochEnd::conclude() {
             result.history,
             context.assignment.group.size(),
             at::get_num_threads(),
-            context.device.precision(),
+            precision_of(context, fit_trainer_.index()),
             context.device.name()};
   if (context.leads()) {
     report();

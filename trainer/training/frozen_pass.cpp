@@ -15,6 +15,7 @@ FrozenPass::FrozenPass(const Context& context, const study::FrozenPrefix& frozen
       fit_(fit),
       trunk_(trunk),
       pixels_(pixels),
+      int8_layers_(network::int8_layers(frozen_prefix.graph)),
       stream_(context.device.place, /*urgent=*/true) {
   constexpr double chunk_flops = 1e11;
   const int batch = inference_batch(frozen_prefix.graph, context.device);
@@ -27,7 +28,8 @@ Chunk FrozenPass::compute(std::span<const study::Example> examples, const study:
   const auto guard = stream_.enter();
   if (!inference_)
     inference_.emplace(frozen_prefix_.graph,
-                       frozen_weights(context_.job, fit_, trunk_, context_.device.place), context_.device);
+                       frozen_weights(context_.job, fit_, trunk_, context_.device.place), context_.device,
+                       int8_layers_);
   auto tensors =
       as_features((*inference_)({pixels_.images(examples, augment)}), frozen_prefix_.graph, context_.device);
   return {std::move(tensors), stream_.fence()};

@@ -30,6 +30,7 @@ class FrozenPass {
   std::vector<at::Tensor> on_host(const Chunk& chunk) const;
 
   const study::FrozenPrefix& frozen_prefix() const { return frozen_prefix_; }
+  bool has_int8_layers() const { return !int8_layers_.empty(); }
   /// Enough to keep the device busy and files few; little enough to divide the work and to stop soon.
   int chunk_size() const { return chunk_size_; }
 
@@ -39,6 +40,7 @@ class FrozenPass {
   const study::Fit& fit_;
   int trunk_, chunk_size_;
   const PixelSource& pixels_;
+  network::LayerNames int8_layers_;
   Stream stream_;
   std::optional<Inference> inference_;
 };

@@ -98,7 +98,7 @@ std::shared_ptr<FeatureList> Loaders::list(
     const std::function<std::vector<study::Example>()>& make_examples) {
   const study::FrozenPrefix& frozen_prefix = pass.frozen_prefix();
   const std::string key = std::format("{} {} {} {}", frozen_prefix.key, context_.job.data_digest,
-                                      context_.device.precision(), name);
+                                      context_.device.precision(pass.has_int8_layers()), name);
   if (const auto known = lists_.find(key); known != lists_.end()) return known->second;
   std::erase_if(lists_,
                 [](const auto& entry) { return !entry.second->is_kept() && entry.second.use_count() == 1; });

@@ -1,6 +1,7 @@
 #include "trainer/training/save_model.h"
 
 #include "base/shared_files.h"
+#include "network/int8_layers.h"
 #include "network/model_file.h"
 #include "trainer/training/first_weights.h"
 
@@ -12,6 +13,11 @@ fs::path frozen_file(const study::FrozenPrefix& frozen_prefix) {
 }
 
 }  // namespace
+
+std::string precision_of(const Context& context, int fit) {
+  const network::Network& network = context.job.networks[context.job.fits[fit].neural->network];
+  return context.device.precision(!network::int8_layers(network).empty());
+}
 
 void save_frozen(const Context& context, int fit) {
   const auto& frozen_prefixes = context.frozen_prefixes.of_fit[fit];
@@ -28,7 +34,7 @@ void save_model(const Context& context, int fit, const study::Output& output, co
   const study::Job& job = context.job;
   network::ModelFile model{.network = job.networks[job.fits[fit].neural->network],
                            .weights = to_arrays(trained),
-                           .precision = context.device.precision(),
+                           .precision = precision_of(context, fit),
                            .link = job.targets.link()};
   const auto& frozen_prefixes = context.frozen_prefixes.of_fit[fit];
   for (size_t trunk = 0; trunk < frozen_prefixes.size(); ++trunk) {

@@ -5,6 +5,9 @@
 
 namespace consilium::trainer {
 
+/// That in which a neural fit is computed.
+std::string precision_of(const Context& context, int fit);
+
 /// Writes the frozen weights of those of the fit's trunks that no other fit has written yet.
 void save_frozen(const Context& context, int fit);
 

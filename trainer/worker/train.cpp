@@ -19,7 +19,7 @@ study::Hardware agree_on_hardware(const cluster::World& world, const Device& dev
   std::array own{study::Hardware{
       world.size(), threads, gpu, device.type != at::kFloat,
       gpu ? device.free_bytes : study::worker_memory(study::machine_memory(), world.local_size()),
-      !any_rank(world, device.is_slice)}};
+      !any_rank(world, device.is_slice), device.int8}};
   for (const std::string& bytes : world.gather(std::to_string(own[0].memory_bytes)))
     own[0].memory_bytes = std::min<int64_t>(own[0].memory_bytes, std::stoll(bytes));
   const std::string agreed = world.everyone().broadcast(std::string(bytes_of(own)));

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "network/network.h"
+
+namespace consilium::network {
+
+using LayerNames = std::set<std::string>;
+
+/// The layers of a frozen prefix that multiply in int8 where the precision allows it: those in the kinds of
+/// block for which it was measured to cost no accuracy. A model file in int8 relies on this choice.
+LayerNames int8_layers(const Graph& frozen_prefix);
+
+/// Those of all its frozen prefixes, by their names in join().
+LayerNames int8_layers(const Network& network);
+
+}  // namespace consilium::network
