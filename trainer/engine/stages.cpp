@@ -15,6 +15,9 @@ bool is_dense_layer(const network::Node& node) {
   return node.is(op::linear) && node.shape.height * node.shape.width == 1;
 }
 
+/// Rewriting a weight for the grey image costs the square of the kernel's area, in every step.
+bool suits_stem(const network::Kernel& kernel) { return kernel.height * kernel.width <= 16 * 16; }
+
 class Fuser {
  public:
   Fuser(const network::Graph& graph, bool keep_colour)
@@ -51,7 +54,7 @@ class Fuser {
     const network::Node& node = graph_.nodes[first];
     Stage stage{.inputs = node.inputs, .output = first};
     const int next = sole_reader(first, op::convolution);
-    if (node.is(op::colour) && next >= 0 && !keep_colour_) {
+    if (node.is(op::colour) && next >= 0 && !keep_colour_ && suits_stem(graph_.nodes[next].kernel)) {
       stage.colour = first;
       start_with_weights(stage, take(stage, next));
     } else if (is_product(node)) {
