@@ -107,8 +107,9 @@ TEST_F(CpuKernels, EveryVectorWidthGivesTheSameRows) {
 }
 
 /// Against the operator's ATen form and autograd in float32. The first `maps` operands are inputs.
-void expect_layer_matches(const network::Node& node, const Device& device,
-                          const std::vector<at::Tensor>& operands, size_t maps, double limit) {
+void expect_layer_matches(network::Node node, const Device& device, const std::vector<at::Tensor>& operands,
+                          size_t maps, double limit) {
+  node.inputs.resize(maps);
   const CpuLayer* const own = cpu_layer_for(node, device);
   ASSERT_NE(own, nullptr);
   std::vector<AtenLayer::Operand> leaves;
@@ -148,6 +149,16 @@ TEST_F(OwnProducts, AttentionMatchesItsAtenForm) {
                            fast, {values({2, 1, tokens, 9 * width}) * spread}, 1, 6e-3);
     }
   }
+}
+
+TEST_F(OwnProducts, SoftmaxIgnoresWhatItsPaddingHolds) {
+  const at::Tensor given = values({2, 3, 19}), padded = at::constant_pad_nd(given, {0, 13}, NAN),
+                   results = at::empty(padded.sizes(), at::kBFloat16), shares = given[0].softmax(1);
+  const auto halves = [&](int i) { return static_cast<kernels::BFloat16*>(results[i].data_ptr()); };
+  kernels::products::softmax_gradient({floats_of(padded[0]), 3, 19, 1}, floats_of(padded[1]), halves(0),
+                                      halves(1));
+  const at::Tensor gradient = shares * (given[1] - (shares * given[1]).sum(1, /*keepdim=*/true));
+  EXPECT_LT(relative_error(results, at::constant_pad_nd(at::stack({shares, gradient}), {0, 13})), rounding);
 }
 
 TEST_F(OwnProducts, MatchAtenOnAnyShape) {

@@ -38,19 +38,24 @@ void softmax(const Scores& scores, BFloat16* weights, float* factors) {
 
 void softmax_gradient(const Scores& scores, const float* incoming, BFloat16* weights, BFloat16* result) {
   const Scores own = scores;
-  const int width = padded(own.columns);
+  const int width = padded(own.columns), last = width - 16;
+  const __mmask16 inside = first_lanes(own.columns - last);
   for (int row = 0; row < own.rows; ++row, incoming += width, weights += width, result += width) {
     float* const values = own.values + row * width;
+    // A row's padding may hold anything, and a NaN there would survive its weight of zero.
+    const auto incoming_at = [&](int column) {
+      return Floats(_mm512_maskz_loadu_ps(column < last ? 0xffff : inside, incoming + column), 0);
+    };
     Floats products = 0.F;
     const float factor = exponentiate(own, values, [&](int column, Floats powers) {
       powers.store(values + column);
-      products = products + powers * Floats::load(incoming + column);
+      products = products + powers * incoming_at(column);
     });
     const float mean = _mm512_reduce_add_ps(products.v) * factor;
     for (int column = 0; column < width; column += 16) {
       const Floats weight = Floats::load(values + column) * factor;
       weight.store(weights + column);
-      (weight * own.scale * (Floats::load(incoming + column) - mean)).store(result + column);
+      (weight * own.scale * (incoming_at(column) - mean)).store(result + column);
     }
   }
 }
