@@ -40,6 +40,7 @@ trainer::Request Batch::request(trainer::Ask ask, const ModelInput& input) const
           .images = static_cast<int>(items.size()),
           .height = input.height,
           .width = input.width,
+          .columns = columns,
           .pixels = pixels.at(input)};
 }
 
@@ -66,6 +67,7 @@ Batch load_batch(const std::vector<ModelInput>& inputs, size_t first, size_t end
 }
 
 void for_each_batch(const Trained& trained, size_t count, size_t most, const ImageLoader& load,
+                    const study::Columns& columns,
                     const std::function<void(const Server&, const Batch&)>& use) {
   std::set<ModelInput> inputs;
   size_t bytes = 0;
@@ -82,7 +84,8 @@ void for_each_batch(const Trained& trained, size_t count, size_t most, const Ima
   trained.log(std::format("{} on {} (images: {}, trained models: {})\n", trained.choice.model,
                           server.description(), count, trained.parts.size()));
   for (size_t first = 0; first < count; first += step) {
-    const Batch batch = next.get();
+    Batch batch = next.get();
+    batch.columns = study::select(columns, batch.items);
     if (first + step < count) next = start_loading(first + step);
     if (!batch.items.empty()) use(server, batch);
     if (count > step) trained.log(std::format("{} of {} images\n", std::min(first + step, count), count));
@@ -120,9 +123,10 @@ statistics::Probabilities combined(const Trained& trained, const std::string& mo
                          [&](const std::string& member, int fold) { return scores.at({member, fold}); });
 }
 
-Scored score_images(const Trained& trained, size_t count, const ImageLoader& load) {
+Scored score_images(const Trained& trained, size_t count, const ImageLoader& load,
+                    const study::Columns& columns) {
   Scored scored;
-  for_each_batch(trained, count, most_images, load, [&](const Server& server, const Batch& batch) {
+  for_each_batch(trained, count, most_images, load, columns, [&](const Server& server, const Batch& batch) {
     scored.items.insert(scored.items.end(), batch.items.begin(), batch.items.end());
     score_batch(server, trained, batch, scored.scores);
   });

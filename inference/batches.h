@@ -17,6 +17,7 @@ struct Batch {
   std::vector<size_t> items;               ///< Their positions among all the images.
   std::vector<std::pair<int, int>> sizes;  ///< The height and width of each, as it was loaded.
   std::map<ModelInput, std::string> pixels;
+  study::Columns columns;
 
   /// With the images in that form, and no models yet.
   trainer::Request request(trainer::Ask ask, const ModelInput& input) const;
@@ -31,6 +32,7 @@ Batch load_batch(const std::vector<ModelInput>& inputs, size_t first, size_t end
 /// Starts a worker and calls `use` for batches of at most `most` of the `count` images, in order and in
 /// bounded memory. A batch loads while the worker starts, or while the one before is in use.
 void for_each_batch(const Trained& trained, size_t count, size_t most, const ImageLoader& load,
+                    const study::Columns& columns,
                     const std::function<void(const Server&, const Batch&)>& use);
 
 /// Each part's probabilities, by model and fold.
@@ -47,6 +49,7 @@ struct Scored {
   std::vector<size_t> items;  ///< Those that were not left out.
   PartScores scores;
 };
-Scored score_images(const Trained& trained, size_t count, const ImageLoader& load);
+Scored score_images(const Trained& trained, size_t count, const ImageLoader& load,
+                    const study::Columns& columns);
 
 }  // namespace consilium::inference

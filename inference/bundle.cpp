@@ -90,6 +90,8 @@ nlohmann::json copy_part(const Part& part, const Networks& networks, const fs::p
                        {"height", part.saved.height},
                        {"width", part.saved.width}};
   if (part.saved.preprocess != data::Preprocess{}) entry["preprocess"] = part.saved.preprocess;
+  for (const run::InputColumn& column : part.saved.inputs)
+    entry["inputs"].push_back({{"name", column.name}, {"categories", column.categories}});
   if (trainer::is_classical_model(part.file)) {
     write_file(folder / file, MappedFile(part.file).bytes());
     return entry;

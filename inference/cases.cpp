@@ -107,14 +107,16 @@ std::vector<report::Overlay> grad_cam_cases(const run::StudyRun& run,
   if (cases.empty()) return {};
 
   std::vector<MaskedImage> images;
-  std::vector<int> classes;
+  std::vector<int> classes, in_job;
   for (const Case& each : cases) {
     images.push_back(stored_image(store, each.row, std::max({shown_side, model.height, model.width}),
                                   model.preprocess.lungs));
     classes.push_back(each.prediction);
+    in_job.push_back(static_cast<int>(std::ranges::find(run.made.rows, each.row) - run.made.rows.begin()));
   }
   std::vector<std::string> pngs =
-      grad_cam_overlays(run.made.job.run / model.files.front(), input_of(model), images, classes);
+      grad_cam_overlays(run.made.job.run / model.files.front(), input_of(model), images, classes,
+                        study::select(run.made.job.columns, in_job));
   std::vector<report::Overlay> overlays;
   overlays.reserve(cases.size());
   for (size_t i = 0; i < cases.size(); ++i) {

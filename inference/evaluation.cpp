@@ -8,6 +8,7 @@
 #include "data/audit/audit.h"
 #include "data/store/known_images.h"
 #include "inference/batches.h"
+#include "inference/inputs.h"
 #include "inference/truth.h"
 #include "report/publish.h"
 #include "run/image_records.h"
@@ -126,7 +127,8 @@ std::string evaluate(const Trained& trained, const EvaluateOptions& options) {
   check_output(output);
   const run::RunLock lock(output);
   const TemporaryFolder scratch(output / ".consilium-store-");
-  const data::IngestOptions ingest = ingest_for(trained, options.ingest);
+  data::IngestOptions ingest = ingest_for(trained, options.ingest);
+  if (!data::is_store(options.data)) keep_inputs(trained, ingest.labels);
   const data::Store store = data::open_or_ingest(options.data, ingest, scratch / "store");
   const data::Audit audit = data::audit(store.index());
   trained.log(data::summary_text(audit));
@@ -140,13 +142,15 @@ std::string evaluate(const Trained& trained, const EvaluateOptions& options) {
                   trained.fitted.link);
 
   const data::KnownImages known(trained.folder / run::known_images_file);
-  const Scored scored =
-      score_images(trained, store.samples().size(), [&](size_t row) -> std::optional<MaskedImage> {
+  const Scored scored = score_images(
+      trained, store.samples().size(),
+      [&](size_t row) -> std::optional<MaskedImage> {
         MaskedImage image =
             stored_image(store, static_cast<int>(row), ingest.max_side, trained.needs_lungs());
         if (known.contains(image.image)) return {};
         return image;
-      });
+      },
+      input_values(trained, store));
   if (scored.items.empty())
     throw InputError("every image of " + options.data +
                      " duplicates the training data, so none can validate the model");

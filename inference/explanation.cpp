@@ -36,12 +36,14 @@ double share_of(const Part& part, const ensemble::Fitted& fitted, const std::str
 
 std::vector<Part> networks_of(const Trained& trained) {
   std::vector<Part> networks = trained.parts;
-  const size_t others =
-      std::erase_if(networks, [](const Part& part) { return trainer::is_classical_model(part.file); });
+  const size_t others = std::erase_if(networks, [](const Part& part) {
+    return part.saved.role == statistics::Role::clinical || trainer::is_classical_model(part.file);
+  });
   if (networks.empty())
-    throw InputError("Grad-CAM needs a network, and '" + trained.choice.model +
+    throw InputError("Grad-CAM needs a network on images, and '" + trained.choice.model +
                      "' uses none; name one with --model");
-  if (others > 0) trained.log("members that are not networks count in the prediction, but add no heat\n");
+  if (others > 0)
+    trained.log("members that are not networks on images count in the prediction, but add no heat\n");
   return networks;
 }
 
@@ -107,7 +109,8 @@ fs::path write_overlay(const data::ImageFile& file, int max_side, const Heat& he
 
 }  // namespace
 
-std::string explain(const Trained& trained, ImageFiles& images, const ExplainOptions& options) {
+std::string explain(const Trained& trained, ImageFiles& images, const study::Columns& columns,
+                    const ExplainOptions& options) {
   check_output(images, options);
   const std::vector<Part> networks = networks_of(trained);
   const std::vector<std::string>& names = trained.classes();
@@ -132,7 +135,8 @@ std::string explain(const Trained& trained, ImageFiles& images, const ExplainOpt
     for (const std::string& line : lines) table += line;
   };
   for_each_batch(
-      trained, images.size(), most_images, [&](size_t item) { return images.load(item); }, explain_batch);
+      trained, images.size(), most_images, [&](size_t item) { return images.load(item); }, columns,
+      explain_batch);
   images.report_bad();
   return table;
 }

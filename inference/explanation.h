@@ -16,6 +16,7 @@ struct ExplainOptions {
 
 /// Writes `output/<id>.png` for each image. An ensemble's heat is the mean of its networks', each scaled to
 /// its own peak and weighted as in the ensemble. Returns a CSV table of what was written.
-std::string explain(const Trained& trained, ImageFiles& images, const ExplainOptions& options);
+std::string explain(const Trained& trained, ImageFiles& images, const study::Columns& columns,
+                    const ExplainOptions& options);
 
 }  // namespace consilium::inference

@@ -21,6 +21,7 @@ class ImageFiles {
 
   size_t size() const { return listing_.images.size(); }
   const data::ImageFile& operator[](size_t item) const { return listing_.images[item]; }
+  const std::vector<data::ImageFile>& files() const { return listing_.images; }
 
   /// Nothing for a bad file and, unless bad files are skipped, for every file after it, since the command
   /// will fail. Safe from several threads for different items.

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/csv.h"
+#include "inference/inputs.h"
 #include "network/merged.h"
 #include "network/onnx_layers.h"
 
@@ -113,6 +114,8 @@ void write_onnx(const Trained& trained, const fs::path& path, int64_t external_b
     folds.push_back(probabilities(writer, trained.fitted, trained.choice.model, fold, known));
   writer.output("probabilities", writer.node("Mean", folds), {std::ssize(trained.classes())});
   writer.metadata("classes", comma_list(trained.classes()));
+  for (const run::InputColumn& column : inputs_of(trained))
+    if (!column.categories.empty()) writer.metadata("inputs." + column.name, comma_list(column.categories));
   writer.save(path, external_bytes);
 }
 

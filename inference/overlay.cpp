@@ -80,10 +80,11 @@ std::string overlay_png(const data::Image& image, const Heat& heat) {
 }
 
 std::vector<std::string> grad_cam_overlays(const fs::path& model_file, const ModelInput& input,
-                                           std::span<const MaskedImage> images,
-                                           std::span<const int> classes) {
+                                           std::span<const MaskedImage> images, std::span<const int> classes,
+                                           const study::Columns& columns) {
   if (images.empty()) return {};
-  const Batch batch = load_batch({input}, 0, images.size(), [&](size_t item) { return images[item]; });
+  Batch batch = load_batch({input}, 0, images.size(), [&](size_t item) { return images[item]; });
+  batch.columns = columns;
   std::vector<std::string> overlays;
   for (const Heat& heat : ask_heat(Server("cpu", "fp32"), batch, model_file, input, classes))
     overlays.push_back(overlay_png(images[overlays.size()].image, heat));

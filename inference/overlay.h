@@ -31,6 +31,7 @@ std::string overlay_png(const data::Image& image, const Heat& heat);
 /// image, at that image's size. `images` are as a store gives them, and `classes` holds the class to explain
 /// for each. Starts a worker on the CPU, so make one call for all the images.
 std::vector<std::string> grad_cam_overlays(const fs::path& model_file, const ModelInput& input,
-                                           std::span<const MaskedImage> images, std::span<const int> classes);
+                                           std::span<const MaskedImage> images, std::span<const int> classes,
+                                           const study::Columns& columns = {});
 
 }  // namespace consilium::inference

@@ -51,14 +51,18 @@ void check_table_file(const fs::path& path, const ImageFiles& images) {
   check_writable_file(path);
 }
 
-Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated) {
+Predicted predict(const Trained& trained, ImageFiles& images, const study::Columns& columns,
+                  bool calibrated) {
   const data::KnownImages known(trained.folder / run::known_images_file);
   std::vector<char> seen(images.size());
-  const Scored scored = score_images(trained, images.size(), [&](size_t item) {
-    std::optional<MaskedImage> image = images.load(item);
-    seen[item] = static_cast<char>(image && known.contains(image->image));
-    return image;
-  });
+  const Scored scored = score_images(
+      trained, images.size(),
+      [&](size_t item) {
+        std::optional<MaskedImage> image = images.load(item);
+        seen[item] = static_cast<char>(image && known.contains(image->image));
+        return image;
+      },
+      columns);
   images.report_bad();
 
   const std::vector<std::string>& classes = trained.classes();

@@ -18,6 +18,6 @@ void check_table_file(const fs::path& path, const ImageFiles& images);
 
 /// With `calibrated`, the probabilities are scaled by the fitted temperature, or each finding's by its own
 /// line.
-Predicted predict(const Trained& trained, ImageFiles& images, bool calibrated);
+Predicted predict(const Trained& trained, ImageFiles& images, const study::Columns& columns, bool calibrated);
 
 }  // namespace consilium::inference

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include "base/error.h"
 #include "base/json_fields.h"
+#include "network/columns.h"
 
 namespace consilium::network {
 
@@ -13,7 +14,7 @@ bool is_sound(const Network& network) {
     const std::vector<Node>& nodes = trunk.graph.nodes;
     if (trunk.frozen < 1 || trunk.frozen > std::ssize(nodes) || trunk.graph.outputs.size() != 1) return false;
     if (std::ranges::count(nodes, &op::input, &Node::op) != 1) return false;
-    if (nodes[0].shape != network.trunks[0].graph.nodes[0].shape) return false;
+    if (!takes_column(trunk) && nodes[0].shape != network.trunks[0].graph.nodes[0].shape) return false;
     given.push_back(nodes[trunk.graph.outputs[0]].shape);
   }
   for (const Node& node : network.head.nodes)

@@ -33,6 +33,7 @@ int Merged::find_or_add(Node node, const Arrays& weights, bool int8) {
   const auto twin = std::ranges::find_if(readers, [&](int reader) {
     const Node& other = graph_.nodes[reader];
     return compute_the_same(other, node) && int8_layers_.contains(other.name) == int8 &&
+           (!node.is(op::input) || other.name == node.name) &&
            bytes_of_weights(graph_, other, weights_) == bytes_of_weights(graph_, node, weights);
   });
   if (twin != readers.end()) return *twin;
@@ -43,7 +44,7 @@ int Merged::find_or_add(Node node, const Arrays& weights, bool int8) {
     weights_.tensors.emplace(prefix + parameter.name, array);
     weight_bytes_ += array.bytes.size();
   }
-  node.name.insert(0, prefix);
+  if (!node.is(op::input)) node.name.insert(0, prefix);
   if (int8) int8_layers_.insert(node.name);
   readers.push_back(static_cast<int>(graph_.nodes.size()));
   graph_.nodes.push_back(std::move(node));

@@ -16,7 +16,7 @@ class Merged {
   /// The model's logits become the graph's next output.
   void add(const ModelFile& model);
 
-  /// It has one input for each image size.
+  /// It has one input for each image size and each column.
   const Graph& graph() const { return graph_; }
   const Arrays& weights() const { return weights_; }
   /// Of the models whose precision is int8.

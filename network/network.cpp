@@ -1,13 +1,18 @@
 #include "network/network.h"
 
+#include "network/columns.h"
+
 namespace consilium::network {
 
 Graph join(const Network& network) {
-  Graph whole{{network.trunks.at(0).graph.nodes.at(0)}};
+  Graph whole;
   std::vector<int> features;
-  features.reserve(network.trunks.size());
-  for (const Trunk& trunk : network.trunks)
-    features.push_back(append(whole, trunk.graph, {0}, trunk.prefix).at(0));
+  for (const Trunk& trunk : network.trunks) {
+    if (whole.nodes.empty() || takes_column(trunk)) whole.nodes.push_back(trunk.graph.nodes.at(0));
+    features.push_back(static_cast<int>(whole.nodes.size()) - 1);
+  }
+  for (size_t i = 0; i < features.size(); ++i)
+    features[i] = append(whole, network.trunks[i].graph, {features[i]}, network.trunks[i].prefix).at(0);
   whole.outputs = append(whole, network.head, features, "");
   return whole;
 }

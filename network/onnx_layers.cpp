@@ -3,16 +3,23 @@
 #include <algorithm>
 #include <format>
 
+#include "network/columns.h"
 #include "network/operators/operator.h"
 
 namespace consilium::network::onnx {
 
 std::vector<std::string> add_layers(Writer& writer, const Graph& graph, const Arrays& weights) {
-  const bool one_input = std::ranges::count(graph.nodes, &op::input, &Node::op) == 1;
+  const auto takes_image = [](const Node& node) { return node.is(op::input) && !takes_column(node); };
+  const bool one_input = std::ranges::count_if(graph.nodes, takes_image) == 1;
   std::vector<std::string> values;
   // One frozen trunk may stand in several nodes, such as for two image sizes.
   std::map<std::pair<Ints, std::string_view>, std::string> constants;
   for (const Node& node : graph.nodes) {
+    if (node.is(op::input) && takes_column(node)) {
+      values.push_back("inputs." + node.name);
+      writer.input(values.back(), {node.shape.channels});
+      continue;
+    }
     if (node.is(op::input)) {
       values.push_back(one_input ? "image" : std::format("image_{}x{}", node.shape.height, node.shape.width));
       writer.input(values.back(), {node.shape.channels, node.shape.height, node.shape.width});

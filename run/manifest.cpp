@@ -13,9 +13,10 @@
 namespace consilium::run {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
+CONSILIUM_JSON(InputColumn, name, categories)
 CONSILIUM_JSON_EXTENDED(SavedModel,
                         (name, member, role, positive, height, width, files, test_augment, augment, seed),
-                        (preprocess))
+                        (preprocess, inputs))
 CONSILIUM_JSON(FitRecord, key, member, fold, phase, replicas, threads, precision, device)
 CONSILIUM_JSON(Manifest, study, classes, max_side, folds, models, failed, fits, versions, hardware, hashes)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/digest.h"
+#include "run/inputs.h"
 #include "statistics/predictions.h"
 #include "study/fits/job.h"
 
@@ -30,6 +31,7 @@ struct SavedModel {
   uint64_t seed = 0;
 
   data::Preprocess preprocess;
+  std::vector<InputColumn> inputs;
 };
 
 /// How one fit was computed: all that decides its rounding.

@@ -118,10 +118,21 @@ std::string network_text(const study::Member& member, bool findings) {
   Parts named, files;
   for (const std::string& backbone : member.backbone)
     (network::is_exported(backbone) ? files : named).push_back(fs::path(backbone).filename());
-  std::string text =
-      listed({named.empty() ? "" : listed(named) + " from " + start,
-              files.empty() ? "" : listed(files) + " from the weights that were exported",
-              member.from.empty() ? "" : "a head on the frozen features of " + listed(member.from)});
+  std::string text = listed(
+      {named.empty() ? "" : listed(named) + " from " + start,
+       files.empty() ? "" : listed(files) + " from the weights that were exported",
+       member.from.empty() ? "" : "a head on the frozen features of " + listed(member.from),
+       member.inputs.empty() ? ""
+                             : listed(member.inputs) +
+                                   ", standardised on the training rows with the mean for a missing value"});
+  if (member.is_probe()) {
+    return std::format("a {}logistic regression with an L2 penalty {}, solved to convergence, on {}{}",
+                       if_set("class-weighted ", member.common.recipe.class_weights),
+                       member.probe.penalty > 0 ? std::format("of {}", member.probe.penalty)
+                                                : "chosen on each fold's validation rows",
+                       if_set("the standardised, frozen and pooled features of ", !member.backbone.empty()),
+                       text);
+  }
   for (const study::Phase& phase : member.phases) {
     text += (&phase == &member.phases.front() ? ", trained " : ", then ") + phase_text(phase, findings);
   }
@@ -140,8 +151,10 @@ std::string classical_text(const study::Member& member) {
 
 std::string member_text(const study::Member& member, bool findings) {
   const std::string model = member.is_network() ? network_text(member, findings) : classical_text(member);
-  return std::format("({} × {} pixels{}{}): {}.", member.height(), member.width(),
-                     preprocess_text(member.preprocess),
+  return std::format("({}{}): {}.",
+                     member.is_clinical() ? "no image"
+                                          : std::format("{} × {} pixels{}", member.height(), member.width(),
+                                                        preprocess_text(member.preprocess)),
                      member.positive.empty() ? "" : ", " + member.positive + " against the rest", model);
 }
 

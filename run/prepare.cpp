@@ -138,6 +138,10 @@ std::vector<StudyRun> prepare(std::vector<study::Study> studies, const data::Sto
     if (run.study.shortcut_control && !request.no_report) {
       run.study.members.push_back(shortcut_control(run.study.seed, link));
     }
+    if (run.study.clinical_baseline && link == targets::Link::sigmoid && !request.no_report) {
+      if (auto baseline = clinical_baseline(run.study, store.samples(), store.columns()))
+        run.study.members.push_back(std::move(*baseline));
+    }
     check_statistics(run.study.statistics, store, link);
     split(run, store);
   }
@@ -145,7 +149,7 @@ std::vector<StudyRun> prepare(std::vector<study::Study> studies, const data::Sto
   for (StudyRun& run : runs) {
     add_weight_files(run.weights, run.study, hub, !request.dry_run);
     run.made = make_job(run.study, store.samples(), store.classes(), run.folds, run.weights,
-                        lung_masks_digest(run.study, store, run.folds));
+                        lung_masks_digest(run.study, store, run.folds), store.columns());
     study::Job& job = run.made.job;
     job.run = runs.size() == 1 ? output_of(request) : output_of(request) / run.study.name;
     job.scratch = scratch_folder(job.run, request.scratch);

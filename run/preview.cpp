@@ -28,7 +28,9 @@ void check_output(const data::Store& store, const fs::path& folder) {
 const study::Member& chosen_member(const study::Study& study, const std::string& name) {
   std::vector<std::string> names;
   for (const study::Member& member : study.members) {
-    if (name.empty() ? member.is_network() : name == member.name || name == member.table) return member;
+    if (name.empty() ? member.is_network() && !member.is_clinical()
+                     : name == member.name || name == member.table)
+      return member;
     names.push_back(member.name);
   }
   if (name.empty()) return study.members.front();
@@ -61,7 +63,7 @@ void preview_augmented(const data::Store& store, const std::vector<int>& rows, s
     each.positive.clear();
   }
   const std::vector<data::Fold> folds = {{.train = rows}};
-  StudyJob made = make_job(study, store.samples(), store.classes(), folds, {});
+  StudyJob made = make_job(study, store.samples(), store.classes(), folds, {}, {}, store.columns());
   const TemporaryFolder temporary;
   made.job.run = made.job.scratch = temporary.path();
   const auto fit = std::ranges::find(made.job.fits, name, &study::Fit::member);

@@ -11,6 +11,7 @@
 #include "study/class_names.h"
 #include "study/fits/json.h"
 #include "study/fits/sampling.h"
+#include "study/members.h"
 #include "study/networks.h"
 #include "study/references.h"
 
@@ -61,6 +62,20 @@ void add_images(StudyJob& made, std::span<const data::Sample> samples, int class
   }
 }
 
+void add_inputs(StudyJob& made, const study::Member& member, std::span<const data::Sample> samples,
+                std::span<const std::string> kept_columns) {
+  for (const std::string& name : member.inputs) {
+    if (made.inputs.contains(name)) continue;
+    try {
+      const Cells cells = input_cells(name, samples, made.rows, kept_columns);
+      const InputColumn& column = made.inputs[name] = input_column(name, cells);
+      made.job.columns[name] = {column.width(), encode(column, cells)};
+    } catch (const InputError& error) {
+      throw InputError("member " + member.name + ": " + error.what());
+    }
+  }
+}
+
 /// Of all that a fit may know of its fold.
 std::string fold_digest(const study::Job& job, const study::FoldRows& fold) {
   const targets::Link link = job.targets.link();
@@ -104,7 +119,7 @@ class FitMaker {
         made_(made),
         job_(made.job) {
     for (const study::FoldRows& fold : job_.folds) fold_digests_.push_back(fold_digest(job_, fold));
-    for (auto& networks : study::networks_of(study.members, job_.targets.width())) {
+    for (auto& networks : study::networks_of(study.members, job_.targets.width(), job_.columns)) {
       first_network_.push_back(static_cast<int>(job_.networks.size()));
       for (network::Network& network : networks) {
         network_digests_.push_back(digest(nlohmann::json(network).dump()));
@@ -168,7 +183,18 @@ class FitMaker {
                                      .identity = maker.key + " " + source.model});
       if (std::ranges::count(fit.needs, needed) == 0) fit.needs.push_back(needed);
     }
+    for (const std::string& name : member.inputs)
+      fit.neural->weights.push_back({.identity = column_digest(job_.columns.at(name), fit.fold)});
+    if (member.is_probe()) fit.neural->probe = member.probe;
     if (fit.phase > 0) continue_phase(fit, index);
+  }
+
+  std::string column_digest(const study::Column& column, int fold) const {
+    std::string digests = fold_digests_[fold];
+    const study::FoldRows& rows = job_.folds[fold];
+    for (const auto* part : {&rows.train, &rows.validation, &rows.test})
+      digests += digest(bytes_of(column.select(*part).values));
+    return digest(digests);
   }
 
   void continue_phase(Fit& fit, int index) const {
@@ -202,6 +228,7 @@ class FitMaker {
     const int positive = job_.fits.back().positive;
     const auto role = member.name == statistics::control_name ? statistics::Role::control
                       : positive >= 0                         ? statistics::Role::auxiliary
+                      : member.is_clinical()                  ? statistics::Role::clinical
                                                               : statistics::Role::member;
     for (const study::Output& output : member.phases[phase].outputs) {
       if (!output.predicts) continue;
@@ -216,6 +243,7 @@ class FitMaker {
                                    .seed = member.seed,
                                    .preprocess = member.preprocess},
                          .repeats = study::repeats_of(member, output.model)};
+      for (const std::string& name : member.inputs) model.saved.inputs.push_back(made_.inputs.at(name));
       for (int fold = 0; fold < std::ssize(job_.folds); ++fold) {
         model.fits.push_back(fit_index(index, phase, fold));
         model.saved.files.push_back(study::model_path(job_.fits[model.fits.back()], output));
@@ -238,10 +266,12 @@ class FitMaker {
 
 StudyJob make_job(const study::Study& study, std::span<const data::Sample> samples,
                   std::span<const std::string> classes, std::span<const data::Fold> folds,
-                  const WeightFiles& weights, const std::string& masks_digest) {
+                  const WeightFiles& weights, const std::string& masks_digest,
+                  std::span<const std::string> kept_columns) {
   StudyJob made{.job = {.name = study.name}};
   add_images(made, samples, static_cast<int>(classes.size()), folds);
   add_sources(made, samples);
+  for (const study::Member& member : study.members) add_inputs(made, member, samples, kept_columns);
   if (!masks_digest.empty()) made.job.data_digest = digest(made.job.data_digest + masks_digest);
   FitMaker maker(study, classes, weights, masks_digest, made);
   for (int member = 0; member < std::ssize(study.members); ++member) maker.add_member(member);
@@ -263,6 +293,26 @@ study::Member shortcut_control(uint64_t seed, targets::Link link) {
           .size = {64, 64},
           .classical = forest,
           .phases = {{.outputs = {{name}}}}};
+}
+
+std::optional<study::Member> clinical_baseline(const study::Study& study,
+                                               std::span<const data::Sample> samples,
+                                               std::span<const std::string> kept_columns) {
+  const std::string name(statistics::clinical_name);
+  const auto takes_its_place = [&](const study::Member& member) {
+    return member.is_clinical() || member.table == name;
+  };
+  if (std::ranges::any_of(study.members, takes_its_place) ||
+      std::ranges::count(study.ensembles, name, &ensemble::EnsembleSpec::name) > 0)
+    return {};
+  study::List inputs;
+  for (const std::string usual : {"age", "sex"})
+    if (can_be_input(usual, samples, kept_columns)) inputs.push_back({usual});
+  if (inputs.empty()) return {};
+  std::vector<std::string> no_notes;
+  return study::expand_member(name, study::member_table(name, {}, {{"inputs", {inputs}}}), study.seed,
+                              no_notes)
+      .at(0);
 }
 
 }  // namespace consilium::run

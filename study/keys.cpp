@@ -1,5 +1,7 @@
 #include "study/keys.h"
 
+#include <set>
+
 #include "ensemble/methods.h"
 #include "network/pt2/exported.h"
 #include "targets/losses.h"
@@ -71,6 +73,7 @@ Keys network_keys(Member& member) {
   Keys keys = {
       {"backbone", &member.backbone, {.is_path = network::is_exported}},
       {"from", &member.from},
+      {"inputs", &member.inputs},
       {"weights", &member.weights, a_file({"imagenet", "none"})},
       {"standardise", &member.standardise},
       {"mean", &member.mean, {.least = -1e6, .most = 1e6, .most_items = 3}},
@@ -88,6 +91,16 @@ Keys network_keys(Member& member) {
       {"test_augment", &member.test_augment, {0, 100}},
   };
   add(keys, training_keys(member.common));
+  return keys;
+}
+
+/// A probe has a network's features, and nothing that trains by steps.
+Keys probe_keys(Member& member) {
+  static const std::set<std::string> shared = {"backbone",  "from",        "inputs",
+                                               "weights",   "standardise", "mean",
+                                               "deviation", "head.pool",   "class_weights"};
+  Keys keys = network_keys(member);
+  std::erase_if(keys, [](const StudyKey& key) { return !shared.contains(key.name); });
   return keys;
 }
 
@@ -132,6 +145,7 @@ Keys study_keys(Study& study) {
       {"report.by", &study.statistics.by},
       {"report.unit", &study.statistics.unit},
       {"report.shortcut_control", &study.shortcut_control},
+      {"report.clinical_baseline", &study.clinical_baseline},
       {"report.grad_cam", &study.grad_cam, {0, 100}},
 
       {"run.device", &run.device, one_of({"auto", "cpu", "cuda"})},
@@ -148,7 +162,7 @@ Keys study_keys(Study& study) {
 
 Keys member_keys(Member& member, const std::string& kind) {
   Keys keys = {
-      {"kind", &member.kind, one_of({"network", "knn", "forest"})},
+      {"kind", &member.kind, one_of({"network", "probe", "knn", "forest"})},
       {"skip", &member.skip},
       {"size", &member.size, {.least = 1, .most = 4096, .least_items = 1, .most_items = 2}},
       {"seeds", &member.seeds, {0, most_seed}},
@@ -159,7 +173,9 @@ Keys member_keys(Member& member, const std::string& kind) {
       {"preprocess.lungs", &member.preprocess.lungs},
   };
   if (kind.empty() || kind == "network") add(keys, network_keys(member));
-  if (kind != "network") add(keys, classical_keys(member));
+  if (kind == "probe") add(keys, probe_keys(member));
+  if (kind.empty() || kind == "probe") keys.push_back({"penalty", &member.probe.penalty, {0, 1e12}});
+  if (kind != "network" && kind != "probe") add(keys, classical_keys(member));
   if (kind.empty() || kind == "knn")
     keys.push_back({"neighbours", &member.classical.neighbours, {1, 10'000}});
   if (kind.empty() || kind == "forest") add(keys, forest_keys(member.classical));

@@ -66,13 +66,33 @@ std::vector<Variant> variants_of(const std::string& name, Table table) {
 void check_member(const Member& member) {
   const auto error = [&](const std::string& cause) { return InputError("member " + member.name + cause); };
   if (member.name.size() > longest_name) throw error(": the name is too long for a folder; sweep fewer keys");
-  if (member.is_network() && member.backbone.empty() && member.from.empty()) {
+  if (member.is_clinical() && member.inputs.empty()) {
     throw error(
-        R"( needs a backbone, such as backbone = "resnet18", or `from`, or kind = "knn" or "forest")");
+        R"( needs a backbone, such as backbone = "resnet18", or `from` or `inputs`, or kind = "knn" or "forest")");
   }
+  for (const std::string& input : member.inputs) {
+    if (input.empty() || std::ranges::count(member.inputs, input) > 1)
+      throw error(": each of its inputs needs a name of its own");
+  }
+  if (member.is_probe() && member.head.pool == "flatten")
+    throw error(R"(: a probe takes pooled features, so head.pool is "average" or "max")");
   if (std::set(member.seeds.begin(), member.seeds.end()).size() != member.seeds.size()) {
     throw error(": seeds has a number twice");
   }
+}
+
+/// A linear model of inputs alone is a fair baseline only if it is solved to convergence. So such a member
+/// is a probe, unless it asks for training by a key that probes lack, or inherits a hidden layer.
+bool is_plainly_clinical(const Table& table, const Table& own) {
+  const auto is_set = [&](const char* key) {
+    const Setting* entry = find_setting(table, key);
+    return entry && !(entry->value.as<List>() && entry->value.as<List>()->empty());
+  };
+  Member unused;
+  const Keys keys = member_keys(unused, "probe");
+  return is_set("inputs") && !is_set("backbone") && !is_set("from") && !is_set("head.hidden") &&
+         !find_setting(own, "kind") &&
+         std::ranges::all_of(own, [&](const Setting& entry) { return is_known(keys, entry.key); });
 }
 
 }  // namespace
@@ -80,6 +100,7 @@ void check_member(const Member& member) {
 Table member_table(const std::string& name, const Table& train, const Table& own) {
   Member member;
   Table table = merged(train, own);
+  if (is_plainly_clinical(table, own)) assign(table, {"kind", {std::string("probe")}, "member " + name});
   if (const Setting* kind = find_setting(table, "kind")) read_table(member_keys(member), {*kind});
   const Keys keys = member_keys(member, member.kind);
   for (const Setting& entry : own) {
@@ -101,6 +122,14 @@ std::vector<Member> expand_member(const std::string& name, const Table& table, u
     Member member{.name = variant.name, .table = name};
     read_table(member_keys(member), variant.table);
     check_member(member);
+    if (member.is_clinical()) {
+      member.size = {1};
+      member.preprocess = {};
+    }
+    if (member.is_probe()) {
+      member.common.freeze = "backbone";
+      member.common.recipe.epochs = member.common.recipe.replicas = 1;
+    }
     member.classical.kind = member.kind;
     member.classical.pixels = std::ranges::count(member.features, "pixels") > 0;
     member.classical.histogram = std::ranges::count(member.features, "histogram") > 0;

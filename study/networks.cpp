@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "network/columns.h"
 #include "network/zoo/repository.h"
 
 namespace consilium::study {
@@ -26,7 +27,8 @@ int phase_of(const Member& member, const std::string& model) {
   return static_cast<int>(found - member.phases.begin());
 }
 
-std::vector<std::vector<network::Network>> networks_of(const std::vector<Member>& members, int classes) {
+std::vector<std::vector<network::Network>> networks_of(const std::vector<Member>& members, int classes,
+                                                       const Columns& columns) {
   std::vector<std::vector<network::Network>> networks;
   for (const Member& member : members) {
     networks.emplace_back();
@@ -47,6 +49,9 @@ std::vector<std::vector<network::Network>> networks_of(const std::vector<Member>
         const int at = phase_of(members[source.member], source.model);
         spec.trunks.push_back({.name = source.model, .network = networks.at(source.member)[at]});
       }
+      for (const std::string& name : member.inputs)
+        spec.columns.push_back(
+            network::column_trunk(name, columns.contains(name) ? columns.at(name).width : 1));
       try {
         set_normalisation(spec, member);
         networks.back().push_back(network::assemble(spec));

@@ -18,7 +18,8 @@ bool stands_for(const std::string& name, const Member& member, const std::string
   if (name.empty()) return false;
   if (name == model || name == repeats_of(member, model)) return true;
   if (name.ends_with('*'))
-    return member.positive.empty() && model.starts_with(name.substr(0, name.size() - 1));
+    return member.positive.empty() && !member.is_clinical() &&
+           model.starts_with(name.substr(0, name.size() - 1));
   const bool at_named_epoch = model.starts_with(member.name + "@epoch");
   return !at_named_epoch && (name == member.name || name == member.repeats || name == member.table);
 }
@@ -77,6 +78,9 @@ FeatureSource source_named(const Study& study, const Member& member, const std::
   const Member& other = study.members[found.back().member];
   if (other.skip) throw InputError(std::format("{}: {} is skipped, so skip this member too", where, name));
   if (!other.is_network()) throw InputError(std::format("{}: {} is no network", where, name));
+  if (!other.inputs.empty())
+    throw InputError(std::format("{}: {} has inputs; build on a member without, and give this one the inputs",
+                                 where, name));
   if (other.height() != member.height() || other.width() != member.width()) {
     throw InputError(std::format("{}: {} takes images of size [{}, {}]; give both members the same size",
                                  where, name, other.height(), other.width()));
@@ -180,7 +184,7 @@ void resolve_references(Study& study) {
   }
   resolve_ensembles(study);
   std::erase_if(study.members, std::mem_fn(&Member::skip));
-  if (models_named(study.members, "*").empty()) {
+  if (std::ranges::none_of(study.members, [](const Member& member) { return member.positive.empty(); })) {
     throw InputError(
         "the study has no member that learns all classes; "
         "add a table such as [member.small] with backbone = \"resnet18\"");

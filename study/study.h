@@ -47,7 +47,8 @@ struct Member {
   std::string positive;
   data::Preprocess preprocess;
 
-  std::vector<std::string> backbone, from;
+  std::vector<std::string> backbone, from, inputs;
+  Probe probe;
   std::string weights = "imagenet";
   bool standardise = false;
   std::vector<float> mean, deviation;
@@ -66,7 +67,10 @@ struct Member {
   std::vector<FeatureSource> sources;  ///< For each of `from`.
   std::vector<Phase> phases;           ///< At least one.
 
-  bool is_network() const { return kind == "network"; }
+  bool is_probe() const { return kind == "probe"; }
+  bool is_network() const { return kind == "network" || is_probe(); }
+  /// Whether it sees its inputs alone, and no image.
+  bool is_clinical() const { return is_network() && backbone.empty() && from.empty(); }
   int height() const { return size.front(); }
   int width() const { return size.back(); }
 };
@@ -90,7 +94,7 @@ struct Study {
   std::vector<Member> members;
   std::vector<ensemble::EnsembleSpec> ensembles;  ///< Their members are names of models.
   ensemble::Options statistics;
-  bool shortcut_control = true;
+  bool shortcut_control = true, clinical_baseline = true;
   int grad_cam = 8;
   Resources resources;
   double cache_gb = 4;

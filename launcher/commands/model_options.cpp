@@ -16,4 +16,12 @@ void add_device_options(po::options_description& options, inference::Choice& int
       "bf16 or fp32; default: the run's, if the hardware has it");
 }
 
+void add_input_options(po::options_description& options, data::LabelOptions& into) {
+  auto add = options.add_options();
+  add("labels", po::value(&into.files)->value_name("FILE"),
+      "a table of the model's clinical inputs, such as age; repeatable");
+  add("image-column", po::value(&into.image_column)->value_name("NAME"),
+      "its column with each image's path or name");
+}
+
 }  // namespace consilium::launcher

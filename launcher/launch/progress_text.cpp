@@ -88,6 +88,10 @@ std::string routine_line(const json& event) {
                        has_findings ? "mean AU-ROC" : "accuracy",
                        text_of(event, has_findings ? "validation_auroc" : "validation_accuracy"));
   }
+  if (event["event"] == "probe") {
+    return std::format("{}: penalty {:.3g}, validation loss {}", fit_name(event), event.value("penalty", 0.0),
+                       text_of(event, "validation_loss"));
+  }
   if (!ends_task(event, "done")) return "";
   return std::format("finished {} in {}", text_of(event, "task"), duration_text(event.value("seconds", 0.0)));
 }

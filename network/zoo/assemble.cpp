@@ -21,7 +21,8 @@ void check(const NetworkSpec& spec) {
   require_one_of("pool", head.pool, {"average", "max", "flatten"});
   require_one_of("activation", head.activation, {"relu", "gelu"});
   require_one_of("fusion", spec.fusion, {"concatenate", "sum"});
-  if (spec.trunks.empty()) throw InputError("a network needs a backbone or another member to build on");
+  if (spec.trunks.empty() && spec.columns.empty())
+    throw InputError("a network needs a backbone or another member to build on");
   for (const TrunkSpec& trunk : spec.trunks)
     if (std::ranges::count(spec.trunks, trunk.name, &TrunkSpec::name) > 1)
       throw InputError("'" + trunk.name + "' is listed twice");
@@ -174,7 +175,7 @@ int sum_of_projections(Builder& net, const NetworkSpec& spec, const std::vector<
 
 std::string classifier_name(const NetworkSpec& spec) {
   const HeadSpec& head = spec.head;
-  const bool as_timm = is_lone_backbone(spec) && !is_exported(spec.trunks[0].name) &&
+  const bool as_timm = is_lone_backbone(spec) && !is_exported(spec.trunks[0].name) && spec.columns.empty() &&
                        head.pool == "average" && !head.batch_norm && head.hidden.empty();
   const std::string_view name = as_timm ? find_backbone(spec.trunks[0].name).classifier : "";
   return std::string(name.empty() ? "head.classifier" : name);
@@ -185,12 +186,14 @@ Graph build_head(const NetworkSpec& spec, const std::vector<Trunk>& trunks) {
   Builder net;
   std::vector<int> features(trunks.size());
   for (size_t i = 0; i < trunks.size(); ++i) features[i] = net.input(features_of(trunks[i].graph));
-  int x = features[0];
-  if (is_summed(spec))
-    x = add_pool(net, "head.pool", sum_of_projections(net, spec, coarsened(net, trunks, features)),
-                 head.pool);
-  else if (features.size() > 1)
-    x = net.concatenate("head.concatenate", features);
+  if (is_summed(spec)) {
+    const auto maps_end = features.begin() + std::ssize(spec.trunks);
+    features[0] = add_pool(
+        net, "head.pool", sum_of_projections(net, spec, coarsened(net, trunks, {features.begin(), maps_end})),
+        head.pool);
+    features.erase(features.begin() + 1, maps_end);
+  }
+  int x = features.size() > 1 ? net.concatenate("head.concatenate", features) : features[0];
   const bool name_taken = trunks[0].prefix + trunks[0].graph.nodes.back().name == "head.norm";
   if (head.batch_norm) x = net.batch_norm(name_taken ? "head.batch_norm" : "head.norm", x);
 
@@ -219,6 +222,7 @@ Network assemble(const NetworkSpec& spec) {
       network.trunks.back().prefix =
           is_file ? std::format("backbone{}.", network.trunks.size() - 1) : source.name + ".";
   }
+  network.trunks.insert(network.trunks.end(), spec.columns.begin(), spec.columns.end());
   network.head = build_head(spec, network.trunks);
   if (is_lone_backbone(spec) && !common_parameter(network.trunks[0].graph, network.head).empty())
     network.trunks[0].prefix = "backbone0.";

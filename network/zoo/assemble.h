@@ -34,7 +34,8 @@ struct NetworkSpec {
   int classes = 2;
   /// In place of the backbones' constants: none, one for all three colours, or one for each.
   std::vector<float> mean, deviation;
-  float drop_path = 0;  ///< See add_drop_paths().
+  float drop_path = 0;         ///< See add_drop_paths().
+  std::vector<Trunk> columns;  ///< From column_trunk(). They join the trunks' pooled features.
 };
 
 /// The trunks keep their order. A lone backbone has no prefix; any other trunk's is "<name>.".

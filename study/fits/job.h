@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "data/images/preprocess.h"
 #include "network/network.h"
+#include "study/fits/columns.h"
 #include "targets/targets.h"
 
 namespace consilium::study {
@@ -82,6 +83,11 @@ struct TrunkWeights {
   std::string identity;
 };
 
+/// The classifier of a network whose trunks are frozen is solved for, and not trained by steps.
+struct Probe {
+  float penalty = 0;  ///< 0: chosen on the validation rows.
+};
+
 struct NeuralFit {
   int network = 0;                    ///< In Job::networks.
   std::vector<TrunkWeights> weights;  ///< For each trunk.
@@ -89,6 +95,7 @@ struct NeuralFit {
   /// then only names the frozen layers' values: they keep their identity if no earlier phase trained them.
   std::string start;
   Recipe recipe;
+  std::optional<Probe> probe;
 };
 
 struct ClassicalFit {
@@ -147,6 +154,7 @@ struct Job {
   std::vector<Fit> fits;          ///< All of them, finished ones too.
   std::vector<std::string> lost;  ///< Keys of fits that count as unfinished although they have a result.
   std::vector<int> sources;       ///< For each image, a number for its source.
+  Columns columns;                ///< The clinical inputs that any member takes.
 };
 
 /// All that one start of the workers does.

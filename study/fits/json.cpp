@@ -1,5 +1,6 @@
 #include "study/fits/json.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/json_fields.h"
@@ -18,6 +19,15 @@ constexpr RecordFormat work_format{"consilium.work", 2};
 
 }  // namespace
 
+void to_json(nlohmann::json& json, const Column& column) { json = {column.width, column.values}; }
+
+void from_json(const nlohmann::json& json, Column& column) {
+  column = {json.at(0)};
+  // As text, NaN is written as null.
+  for (const nlohmann::json& value : json.at(1))
+    column.values.push_back(value.is_null() ? NAN : value.get<float>());
+}
+
 // Fit and its parts make the keys of fits, so a new field of theirs is an added one: see base/json_fields.h.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
 CONSILIUM_JSON_EXTENDED(Augment, (rotate, shift, zoom, shear, crop, brightness, hflip, vflip, fill, copies),
@@ -30,7 +40,8 @@ CONSILIUM_JSON_EXTENDED(Recipe,
                         (loss, warmup, clip_norm, layer_decay, decay_norms_and_biases, balance,
                          negative_gamma, margin))
 CONSILIUM_JSON(TrunkWeights, file, is_model, identity)
-CONSILIUM_JSON(NeuralFit, network, weights, start, recipe)
+CONSILIUM_JSON(Probe, penalty)
+CONSILIUM_JSON_EXTENDED(NeuralFit, (network, weights, start, recipe), (probe))
 CONSILIUM_JSON_EXTENDED(ClassicalFit,
                         (kind, pixels, histogram, mask_centre, neighbours, trees, min_leaf, min_split),
                         (max_samples))
@@ -43,7 +54,7 @@ CONSILIUM_JSON(Resources, device, precision, threads, share, cache_bytes, member
                checkpoint_seconds, frozen_seconds)
 CONSILIUM_JSON_EXTENDED(Job,
                         (name, run, scratch, targets, image_keys, data_digest, folds, networks, fits, lost),
-                        (sources))
+                        (sources, columns))
 CONSILIUM_JSON(Work, folder, resources, jobs)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -19,6 +19,8 @@ void to_json(nlohmann::json& json, const Recipe& recipe);
 void from_json(const nlohmann::json& json, Recipe& recipe);
 void to_json(nlohmann::json& json, const ClassicalFit& fit);
 void from_json(const nlohmann::json& json, ClassicalFit& fit);
+void to_json(nlohmann::json& json, const Column& column);
+void from_json(const nlohmann::json& json, Column& column);
 void to_json(nlohmann::json& json, const Fit& fit);
 void from_json(const nlohmann::json& json, Fit& fit);
 

@@ -80,6 +80,19 @@ FitCost classical_cost(const Job& job, const Fit& fit, const Hardware& hardware)
           .model_bytes = static_cast<int64_t>(forest ? fit.classical->trees * drawn * 4 : train * pixels)};
 }
 
+/// One eigendecomposition on the host, then some hundred passes over the features.
+FitCost probe_cost(const Job& job, const Fit& fit, const Hardware& hardware) {
+  constexpr double passes = 400, host_flops = 30e9;
+  const network::Graph& head = job.networks[fit.neural->network].head;
+  const double features = head.nodes[head.nodes.back().inputs[0]].shape.size(),
+               outputs = head.nodes.back().shape.size(), values = features * job.targets.size();
+  const Rates rates = rates_of({.threads = hardware.threads, .gpu = hardware.gpu, .bf16 = false});
+  return {.seconds = 0.05 + 4 * std::pow(features, 3) / host_flops +
+                     values * (2 * (features + passes * outputs) / rates.flops + passes * 4 / rates.bytes),
+          .memory_bytes = static_cast<int64_t>(4 * values + 20 * features * features),
+          .model_bytes = static_cast<int64_t>(4 * features * outputs)};
+}
+
 int64_t evaluations_of(const Job& job, const Fit& fit) {
   const FoldRows& rows = job.folds[fit.fold];
   return rows.validation.size() * fit.neural->recipe.epochs +
@@ -90,6 +103,7 @@ int64_t evaluations_of(const Job& job, const Fit& fit) {
 
 FitCost cost_of(const Job& job, const Fit& fit, const Hardware& hardware) {
   if (fit.classical) return classical_cost(job, fit, hardware);
+  if (fit.neural->probe) return probe_cost(job, fit, hardware);
   const Recipe& recipe = fit.neural->recipe;
   const Rates rates = rates_of(hardware);
   const network::Graph graph = network::trained_part(job.networks[fit.neural->network]);

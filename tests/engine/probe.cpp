@@ -138,7 +138,7 @@ void explain(const json& settings, const Device& device) {
         {{"maps", grad_cam(graph, read(settings, "weights"), device,
                            settings.contains("layer") ? network::find_layer(graph, settings.at("layer"))
                                                       : last_maps(graph).at(0),
-                           in.at("grey"), integers(in.at("labels")))}});
+                           {in.at("grey").to(device.place)}, integers(in.at("labels")))}});
 }
 
 targets::Targets targets_in(const Weights& in, int width) {

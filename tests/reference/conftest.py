@@ -78,3 +78,11 @@ def lab(tmp_path_factory: pytest.TempPathFactory) -> FinishedLab:
 @pytest.fixture(scope="session")
 def served(tmp_path_factory: pytest.TempPathFactory) -> Served:
     return Served(tmp_path_factory.mktemp("served"))
+
+
+@pytest.fixture(scope="session")
+def clinic(tmp_path_factory: pytest.TempPathFactory) -> object:
+    # PyTorch takes seconds to import, which most tests need not wait for.
+    from clinic import Clinic
+
+    return Clinic(tmp_path_factory.mktemp("clinic"))

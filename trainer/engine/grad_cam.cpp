@@ -94,16 +94,16 @@ std::vector<int> last_maps(const network::Graph& graph) {
 }
 
 at::Tensor grad_cam(const network::Graph& graph, const Weights& weights, const Device& device, int node,
-                    const at::Tensor& images, const std::vector<int>& classes) {
+                    const std::vector<at::Tensor>& inputs, const std::vector<int>& classes) {
   const network::Cut parts = network::cut(graph, node + 1);
   const size_t place =
       std::ranges::find(parts.frozen_prefix.outputs, node) - parts.frozen_prefix.outputs.begin();
   if (place == parts.frozen_prefix.outputs.size())
     throw InputError("the layer " + graph.nodes[node].name + " does not lead to the classifier");
-  const auto maps = as_features(Inference(parts.frozen_prefix, weights, device)({images.to(device.place)}),
-                                parts.frozen_prefix, device);
+  const auto maps =
+      as_features(Inference(parts.frozen_prefix, weights, device)(inputs), parts.frozen_prefix, device);
 
-  Executor rest(parts.back, weights, device, {.images = images.size(0)});
+  Executor rest(parts.back, weights, device, {.images = std::ssize(classes)});
   const at::Tensor logits = rest.forward(maps);
   const at::Tensor chosen =
       at::one_hot(at::tensor(classes).to(at::kLong), logits.size(3)).to(logits.options());

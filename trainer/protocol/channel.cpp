@@ -12,7 +12,7 @@ namespace consilium::trainer {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TestAugment, count, augment, seed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, ask, device, precision, models, height, width, test_augment,
-                                   images, classes, layer)
+                                   images, classes, layer, columns)
 
 namespace {
 

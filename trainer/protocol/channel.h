@@ -37,6 +37,7 @@ struct Request {
   TestAugment test_augment;  ///< For predict.
   std::vector<int> classes;  ///< For explain: one for each image.
   std::string layer;         ///< For explain. Empty: the last feature maps.
+  study::Columns columns;    ///< The images' clinical inputs.
   std::string pixels;        ///< height x width bytes for each image.
 };
 

@@ -4,11 +4,15 @@
 #include <ATen/ops/from_blob.h>
 
 #include <format>
+#include <ranges>
 
 #include "base/error.h"
+#include "network/columns.h"
 #include "trainer/engine/augment.h"
+#include "trainer/engine/columns.h"
 
 namespace consilium::trainer {
+namespace {
 
 at::Tensor grey_images(const Request& request, int first, int count, const Device& device,
                        uint64_t augmentation) {
@@ -20,6 +24,24 @@ at::Tensor grey_images(const Request& request, int first, int count, const Devic
   at::Tensor grey = at::empty({pixels.size(0), request.height, request.width, 1}, device.floats());
   render(pixels, examples, request.test_augment.augment, grey);
   return grey;
+}
+
+}  // namespace
+
+std::vector<at::Tensor> inputs_for(const network::Graph& graph, const Request& request, int first, int count,
+                                   const Device& device, uint64_t augmentation) {
+  const auto images = std::views::iota(first, std::min(first + count, request.images));
+  std::vector<at::Tensor> inputs;
+  for (const network::Node& node : graph.nodes) {
+    if (!node.is(network::op::input)) continue;
+    const auto column = request.columns.find(node.name);
+    if (network::takes_column(node) &&
+        (column == request.columns.end() || column->second.width != node.shape.channels))
+      throw InputError("a model takes the input " + node.name + ", but manifest.json says otherwise");
+    inputs.push_back(network::takes_column(node) ? to_tensor(column->second.select(images), device.place)
+                                                 : grey_images(request, first, count, device, augmentation));
+  }
+  return inputs;
 }
 
 network::ModelFile read_network(const fs::path& file, const Request& request) {

@@ -8,10 +8,10 @@
 
 namespace consilium::trainer {
 
-/// The request's images from `first`, at most `count`: float32 [images, height, width, 1] in [0, 1].
-/// `augmentation` is as in a Example.
-at::Tensor grey_images(const Request& request, int first, int count, const Device& device,
-                       uint64_t augmentation = 0);
+/// What the graph takes of the request's images from `first`, at most `count`. `augmentation` is as in an
+/// Example.
+std::vector<at::Tensor> inputs_for(const network::Graph& graph, const Request& request, int first, int count,
+                                   const Device& device, uint64_t augmentation = 0);
 
 /// A network that takes images of another size than the request's is an InputError.
 network::ModelFile read_network(const fs::path& file, const Request& request);

@@ -28,12 +28,12 @@ std::string answer_explain(const Request& request, const Device& device) {
   const std::vector<int> nodes = nodes_to_explain(graph, request.layer);
   std::string answer;
   for (int first = 0; first < request.images; first += batch) {
-    const at::Tensor images = grey_images(request, first, batch, device);
+    const std::vector<at::Tensor> inputs = inputs_for(graph, request, first, batch, device);
     const auto start = request.classes.begin() + first;
-    const std::vector<int> classes(start, start + images.size(0));
-    at::Tensor heat = at::zeros({images.size(0), 1, heat_side, heat_side});
+    const std::vector<int> classes(start, start + inputs[0].size(0));
+    at::Tensor heat = at::zeros({inputs[0].size(0), 1, heat_side, heat_side});
     for (const int node : nodes) {
-      const at::Tensor map = grad_cam(graph, weights, device, node, images, classes);
+      const at::Tensor map = grad_cam(graph, weights, device, node, inputs, classes);
       heat += at::upsample_bilinear2d(map.unsqueeze(1), {heat_side, heat_side}, false);
     }
     answer += bytes_of_tensor(heat);

@@ -20,13 +20,14 @@ namespace {
 constexpr int64_t most_weight_bytes = int64_t{3} << 29;
 
 /// [models, images, classes], for one of the networks' batches: the mean over the examples.
-at::Tensor probabilities(const Inference& networks, targets::Link link, const Request& request, int first,
-                         const Device& device) {
+at::Tensor probabilities(const network::Graph& graph, const Inference& networks, targets::Link link,
+                         const Request& request, int first, const Device& device) {
   std::vector<at::Tensor> examples;
   for (const uint64_t augmentation :
        study::test_augmentations(request.test_augment.seed, request.test_augment.count))
     examples.push_back(probabilities_of(
-        at::stack(networks({grey_images(request, first, networks.batch(), device, augmentation)})).flatten(2),
+        at::stack(networks(inputs_for(graph, request, first, networks.batch(), device, augmentation)))
+            .flatten(2),
         link));
   return at::stack(examples).mean(0);
 }
@@ -39,7 +40,8 @@ std::string run_networks(const network::Merged& merged, targets::Link link, cons
   std::vector<at::Tensor> parts((request.images + networks.batch() - 1) / networks.batch());
   const auto run_batch = [&](size_t part) {
     at::init_num_threads();
-    parts[part] = probabilities(networks, link, request, static_cast<int>(part) * networks.batch(), device);
+    parts[part] = probabilities(merged.graph(), networks, link, request,
+                                static_cast<int>(part) * networks.batch(), device);
   };
   parallel_for(parts.size(), run_batch, device.place.is_cpu() ? available_cores() : 1);
   at::set_num_threads(available_cores());

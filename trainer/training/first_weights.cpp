@@ -2,10 +2,12 @@
 
 #include <ATen/ops/tensor.h>
 
+#include "network/columns.h"
 #include "network/model_file.h"
 #include "network/pt2/exported.h"
 #include "network/state_dict.h"
 #include "study/fits/sampling.h"
+#include "trainer/engine/columns.h"
 
 namespace consilium::trainer {
 namespace {
@@ -47,6 +49,10 @@ void start_at_priors(Weights& weights, const network::Graph& head, const std::ve
 
 Weights frozen_weights(const study::Job& job, const study::Fit& fit, int trunk, at::Device place) {
   const network::Trunk& whole = job.networks[fit.neural->network].trunks[trunk];
+  if (network::takes_column(whole)) {
+    const std::string& name = whole.graph.nodes[0].name;
+    return standardising_weights(name, job.columns.at(name).select(job.folds[fit.fold].train));
+  }
   return weights_of_part(job, fit, trunk, network::cut(whole.graph, whole.frozen).frozen_prefix, place);
 }
 

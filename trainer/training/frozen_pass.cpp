@@ -1,9 +1,12 @@
 #include "trainer/training/frozen_pass.h"
 
 #include <ATen/ops/from_blob.h>
+#include <ranges>
 
 #include <algorithm>
 
+#include "network/columns.h"
+#include "trainer/engine/columns.h"
 #include "trainer/training/first_weights.h"
 
 namespace consilium::trainer {
@@ -30,8 +33,13 @@ Chunk FrozenPass::compute(std::span<const study::Example> examples, const study:
     inference_.emplace(frozen_prefix_.graph,
                        frozen_weights(context_.job, fit_, trunk_, context_.device.place), context_.device,
                        int8_layers_);
-  auto tensors =
-      as_features((*inference_)({pixels_.images(examples, augment)}), frozen_prefix_.graph, context_.device);
+  const network::Node& input = frozen_prefix_.graph.nodes[0];
+  const auto images = std::views::transform(examples, &study::Example::image);
+  const at::Tensor given =
+      network::takes_column(input)
+          ? to_tensor(context_.job.columns.at(input.name).select(images), context_.device.place)
+          : pixels_.images(examples, augment);
+  auto tensors = as_features((*inference_)({given}), frozen_prefix_.graph, context_.device);
   return {std::move(tensors), stream_.fence()};
 }
 

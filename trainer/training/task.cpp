@@ -11,6 +11,7 @@
 #include "trainer/cuda/cuda.h"
 #include "trainer/training/checkpoint.h"
 #include "trainer/training/loaders.h"
+#include "trainer/training/probes.h"
 #include "trainer/training/side_by_side.h"
 
 namespace consilium::trainer {
@@ -125,9 +126,13 @@ void run_task(const Context& context) {
     const auto progress = [&](double share) { report_or_stop(context, share); };
     study::write_result(context.job, first,
                         fit_classical(context.job, first, at::get_num_threads(), progress));
-  } else if (train_networks(context, fits) == context.fit_group.fits.size()) {
-    throw cluster::TaskFailure(std::format("{} failed in fold {}", first.member, first.fold));
+    return;
   }
+  std::vector<int> probes, networks;
+  for (const int fit : fits) (context.job.fits[fit].neural->probe ? probes : networks).push_back(fit);
+  const size_t failed = fit_probes(context, probes);
+  if (failed + train_networks(context, networks) == context.fit_group.fits.size())
+    throw cluster::TaskFailure(std::format("{} failed in fold {}", first.member, first.fold));
 }
 
 }  // namespace consilium::trainer
