@@ -3,9 +3,13 @@
 Pixels are decoded once and stay on the device, where whole batches are augmented. Networks are
 channels-last, run in bf16 where the hardware has it, and train with fused Adam. Frozen layers keep no
 gradients. The printed seconds leave out imports, decoding, warm-up and compilation. Weights are random.
+
+With --keep it is what an expert would write: each frozen backbone sees each image once an epoch, and all
+folds and members train on those features.
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
@@ -115,44 +119,103 @@ class Images:
             )
 
 
+def autocast(options: argparse.Namespace) -> torch.autocast:
+    return torch.autocast(options.device, torch.bfloat16, enabled=options.bf16)
+
+
+class Frozen:
+    def __init__(self, options: argparse.Namespace, layers: nn.Module) -> None:
+        self.layers: Any = layers.to(options.device, memory_format=torch.channels_last).eval()
+        self.layers.requires_grad_(False)
+        if options.compile:
+            self.layers = torch.compile(layers, mode="reduce-overhead" if options.device == "cuda" else None)
+
+    def __call__(self, batch: Tensor) -> Tensor:
+        """Freezing turns weights into constants, so a trained part would score with those of its warm-up."""
+        inductor.freezing = True
+        with torch.no_grad():
+            features = self.layers(batch)
+        inductor.freezing = False
+        return features
+
+
+def room_for_features(options: argparse.Namespace) -> dict[str, Tensor]:
+    """For each backbone: the plain images, then each epoch's draws, channels last. Processes share them."""
+    study, count = STUDIES[options.study], len(list(options.images.glob("*/*.png")))
+    room = {}
+    for name in {name for member in study.members for name in member.split("+")}:
+        with torch.device("meta"):
+            layers: Any = frozen_and_trained(options.study, name)[0]
+            shape = layers.eval()(torch.empty(1, 3, *study.size)).permute(0, 2, 3, 1).shape[1:]
+        kind = torch.bfloat16 if options.bf16 else torch.float32
+        room[name] = torch.zeros(options.epochs + 1, count, *shape, dtype=kind, device=options.device)
+    return {name: values.share_memory_() for name, values in sorted(room.items())}
+
+
+class Extractor:
+    """Fills one process's share of a backbone's kept features."""
+
+    def __init__(
+        self, options: argparse.Namespace, name: str, images: Images, kept: Tensor, rank: int
+    ) -> None:
+        self.options, self.images, self.kept = options, images, kept
+        torch.manual_seed(0)
+        layers: Any = frozen_and_trained(options.study, name)[0]
+        torch.manual_seed(rank)
+        self.frozen = Frozen(options, layers)
+        rows = np.array_split(np.arange(kept.shape[1]), options.procs)[rank]
+        # Batches that fill a GPU or stay in a CPU's cache, all of one size.
+        most = 256 if options.device == "cuda" else 15 if images.pixels.shape[2] > 128 else 32
+        self.batch = math.ceil(len(rows) / math.ceil(len(rows) / most))
+        self.rows = np.resize(rows, math.ceil(len(rows) / self.batch) * self.batch)
+        for _ in range(3):
+            self.fill(1, self.rows[: self.batch])
+
+    def fill(self, draw: int, rows: np.ndarray) -> None:
+        batches = self.images.batches(rows, self.batch, augment=draw > 0)
+        for chosen, (batch, _) in zip(torch.as_tensor(rows).split(self.batch), batches, strict=True):
+            with autocast(self.options):
+                self.kept[draw, chosen] = self.frozen(batch).permute(0, 2, 3, 1).to(self.kept.dtype)
+
+    def run(self) -> None:
+        for draw in range(len(self.kept)):
+            self.fill(draw, self.rows)
+
+
+class KeptFeatures:
+    """Stands in for the images of one member."""
+
+    def __init__(self, options: argparse.Namespace, kept: Sequence[Tensor], labels: Tensor) -> None:
+        self.kept, self.labels, self.is_flattened = kept, labels, options.study == "fusion"
+        self.epochs = itertools.cycle(range(1, options.epochs + 1))
+
+    def batches(self, rows: np.ndarray, batch: int, augment: bool) -> Iterator[tuple[Tensor, Tensor]]:
+        draw = next(self.epochs) if augment else 0
+        for chosen in torch.as_tensor(rows, device=self.labels.device).split(batch):
+            parts = [values[draw].index_select(0, chosen) for values in self.kept]
+            features = torch.cat(parts, dim=3) if len(parts) > 1 else parts[0]
+            yield features if self.is_flattened else features.permute(0, 3, 1, 2), self.labels[chosen]
+
+
 class Learner:
     """One member's network, which every fold trains afresh."""
 
-    def __init__(self, options: argparse.Namespace, member: str, images: Images) -> None:
+    def __init__(self, options: argparse.Namespace, member: str, images: Images | KeptFeatures) -> None:
         self.options, self.study, self.images = options, STUDIES[options.study], images
         frozen, trained = frozen_and_trained(options.study, member)
         self.trained = trained.to(options.device, memory_format=torch.channels_last)
         self.first_state = {name: value.clone() for name, value in trained.state_dict().items()}
-        self.front, self.back = nn.Identity(), self.trained
-        if frozen is not None:
-            self.front = frozen.to(options.device, memory_format=torch.channels_last).eval()
-            self.front.requires_grad_(False)
-        if options.compile:
-            self.compile(frozen is not None)
-
-    def compile(self, has_front: bool) -> None:
-        torch._dynamo.config.recompile_limit = 64
-        on_gpu = self.options.device == "cuda"
-        if has_front:
-            self.front = torch.compile(self.front, mode="reduce-overhead" if on_gpu else None)
+        self.front = nn.Identity() if frozen is None or options.keep else Frozen(options, frozen)
         # Compiled training is no faster on a CPU.
-        if on_gpu:
-            self.back = torch.compile(self.back, mode="reduce-overhead")
-
-    def features(self, batch: Tensor) -> Tensor:
-        """Freezing turns weights into constants, so a trained part would score with those of its warm-up."""
-        inductor.freezing = True
-        with torch.no_grad():
-            features = self.front(batch)
-        inductor.freezing = False
-        return features
+        compiles = options.compile and options.device == "cuda"
+        self.back: Any = torch.compile(self.trained, mode="reduce-overhead") if compiles else self.trained
 
     def logits(self, batch: Tensor) -> Tensor:
         if self.options.compile and self.options.device == "cuda":
             # Otherwise the trained part's CUDA graph counts as a new step, and overwrites the features.
             torch.compiler.cudagraph_mark_step_begin()
-        with torch.autocast(self.options.device, torch.bfloat16, enabled=self.options.bf16):
-            return self.back(self.features(batch))
+        with autocast(self.options):
+            return self.back(self.front(batch))
 
     def score(self, rows: np.ndarray) -> float:
         self.trained.eval()
@@ -187,17 +250,30 @@ class Learner:
                 self.fit(short, epochs=1)
 
 
-def process(rank: int, options: argparse.Namespace, ready: Any, results: Any) -> None:
+def process(
+    rank: int, options: argparse.Namespace, kept: dict[str, Tensor], ready: Any, results: Any
+) -> None:
     torch.set_num_threads(max(1, len(os.sched_getaffinity(0)) // options.procs))
     torch.backends.cudnn.benchmark = True
+    torch._dynamo.config.recompile_limit = 64
     study = STUDIES[options.study]
     images = Images(options.images, study.size, options.device)
     fits = [(member, fold) for member in study.members for fold in images.folds()][rank :: options.procs]
-    learners = {member: Learner(options, member, images) for member in dict(fits)}
-    for member, learner in learners.items():
-        learner.warm_up([fold for name, fold in fits if name == member])
+    extractors = [Extractor(options, name, images, values, rank) for name, values in kept.items()]
+    learners = {}
+    for member in dict(fits):
+        own = [kept[name] for name in member.split("+") if name in kept]
+        learners[member] = Learner(
+            options, member, KeptFeatures(options, own, images.labels) if own else images
+        )
+        learners[member].warm_up([fold for name, fold in fits if name == member])
     ready.wait()
     start = time.perf_counter()
+    for extractor in extractors:
+        extractor.run()
+    if options.device == "cuda":
+        torch.cuda.synchronize()
+    ready.wait()
     accuracies = [learners[member].fit(fold, options.epochs, start + options.limit) for member, fold in fits]
     results.put((time.perf_counter() - start, accuracies))
 
@@ -215,6 +291,7 @@ def main() -> None:
     parser.add_argument("--procs", type=int, default=1, help="processes that share the device")
     parser.add_argument("--limit", type=float, default=math.inf, help="give up after so many timed seconds")
     parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--keep", action="store_true", help="compute frozen features once for all fits")
     parser.add_argument("--device", choices=["cpu", "cuda"])
     options = parser.parse_args()
     options.device = options.device or ("cuda" if torch.cuda.is_available() else "cpu")
@@ -223,7 +300,10 @@ def main() -> None:
     os.environ.update(ALLOCATOR)
     spawn = torch.multiprocessing.get_context("spawn")
     results = spawn.SimpleQueue()
-    torch.multiprocessing.spawn(process, (options, spawn.Barrier(options.procs), results), options.procs)
+    kept = room_for_features(options) if options.keep else {}
+    torch.multiprocessing.spawn(
+        process, (options, kept, spawn.Barrier(options.procs), results), options.procs
+    )
     parts = [results.get() for _ in range(options.procs)]
     accuracy = float(np.mean([value for _, values in parts for value in values]))
     seconds = max(seconds for seconds, _ in parts)

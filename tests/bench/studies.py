@@ -1,7 +1,7 @@
 """Times whole studies: the product, then the PyTorch baseline in each of its settings.
 
 The ratio is the fastest baseline's own seconds over the wall time of `consilium run` on a ready store,
-start-up and checkpoints included.
+start-up and checkpoints included. A second ratio is to the baseline that keeps its frozen features.
 """
 
 import argparse
@@ -43,7 +43,11 @@ def parse() -> argparse.Namespace:
     add("--images", type=int, help="how many to generate; default: by study and device")
     add("--epochs", type=int, help="default: by study and device")
     add("--data", type=Path, help="three class folders of PNG files, in place of generated images")
-    add("--baseline", metavar="LIST", help="settings to try, such as 1,2,2c: processes, and c to compile")
+    add(
+        "--baseline",
+        metavar="LIST",
+        help="settings to try, such as 1,2c,2ck: processes, c to compile, k to keep features",
+    )
     add(
         "--cutoff",
         type=float,
@@ -63,12 +67,10 @@ def baseline_settings(options: argparse.Namespace, study: str) -> list[str]:
     if options.baseline:
         return options.baseline.split(",")
     many = 5 if options.device == "cuda" else min(5, len(os.sched_getaffinity(0)))
-    compiles = options.device == "cuda" or study != "finetune"
-    return [
-        f"{count}{suffix}"
-        for count in sorted({1, many}, reverse=True)
-        for suffix in (["", "c"] if compiles else [""])
-    ]
+    suffixes = (
+        ["", "c", "k", "ck"] if study != "finetune" else ["", "c"] if options.device == "cuda" else [""]
+    )
+    return [f"{count}{suffix}" for count in sorted({1, many}, reverse=True) for suffix in suffixes]
 
 
 class Bench:
@@ -106,7 +108,8 @@ class Bench:
 
     def baseline(self, setting: str, limit: float) -> Time | None:
         """None if it fails, so that one setting's crash does not cost the others' figures."""
-        flags = ["--procs", setting.removesuffix("c"), *(["--compile"] if setting.endswith("c") else [])]
+        flags = ["--procs", setting.rstrip("ck")]
+        flags += [flag for flag in ("--compile", "--keep") if flag[2] in setting]
         words = [self.study, self.images, "--epochs", self.epochs, "--device", self.options.device]
         name = "PyTorch " + " ".join(flags)
         try:
@@ -120,23 +123,28 @@ class Bench:
         self.note(name, time.text("{:.1f}"), f"{measured.peak_mib:.0f}", f"{result['accuracy']:.3f}")
         return time
 
-    def fastest_baseline(self, limit: float) -> Time | None:
+    def fastest_baseline(self, limit: float, keeps: bool) -> Time | None:
         """A setting is given up once it is slower than one that has finished."""
         times = []
         for setting in baseline_settings(self.options, self.study):
+            if keeps != ("k" in setting) or (keeps and self.study == "finetune"):
+                continue
             if time := self.baseline(setting, limit):
                 times.append(time)
                 limit = min(limit, time.seconds) if time.finished else limit
         return min(times, default=None)
 
     def ratios(self) -> list[str]:
-        """The whole ratio, then the parts that sharing and the step give."""
+        """The whole ratio, the parts that sharing and the step give, and the ratio to kept features."""
         options = self.options
         ours = self.product(share=True) if options.only != "baseline" else None
         unshared = self.product(share=False) if ours and options.unshared else None
         limit = ours * options.cutoff if ours and options.cutoff else math.inf
-        theirs = self.fastest_baseline(limit) if options.only != "product" else None
-        pairs = (theirs, ours), (unshared and Time(unshared), ours), (theirs, unshared)
+        theirs, kept = (
+            self.fastest_baseline(limit, keeps) if options.only != "product" else None
+            for keeps in (False, True)
+        )
+        pairs = (theirs, ours), (unshared and Time(unshared), ours), (theirs, unshared), (kept, ours)
         return [self.title, *(slow.text("{:.2f}x", fast) if slow and fast else "" for slow, fast in pairs)]
 
 
@@ -154,7 +162,7 @@ def main() -> None:
     print()
     print_table(["Study", "Program", "Seconds", "Peak MiB", "Accuracy"], runs)
     print()
-    print_table(["Study", "Ratio", "From sharing", "From the step"], ratios)
+    print_table(["Study", "Ratio", "From sharing", "From the step", "To kept features"], ratios)
     if any(FAILED in row for row in runs):
         sys.exit("a setting of the baseline failed, so the fastest one may be missing")
 
