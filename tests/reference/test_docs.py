@@ -60,14 +60,16 @@ def home(tmp_path):
         ("README.md", ["runs/first/report.html", "new.csv"]),
         ("docs/commands.md", ["averaged/report.html", "heat/a.png.png", "bundle/model.onnx"]),
         ("docs/findings.md", ["external/report.html", "heat/a.png.png", "bundle/model.onnx"]),
+        ("docs/python.md", ["runs/a/report.html"]),
         pytest.param(
             "docs/tutorial.md", ["external/report.html", "bundle/model.onnx"], marks=pytest.mark.slow
         ),
     ],
 )
 def test_a_pages_commands_run_in_order(home, page, made):
-    run("bash", "-ec", "".join(blocks(page, "sh")), cwd=home, env={"PATH": f"{home}:{os.environ['PATH']}"})
-    run(sys.executable, "-c", "".join(blocks(page, "python")), cwd=home)
+    env = {"PATH": f"{home}:{os.environ['PATH']}", "PYTHONPATH": str(ROOT / "python")}
+    run("bash", "-ec", "".join(blocks(page, "sh")), cwd=home, env=env)
+    run(sys.executable, "-c", "".join(blocks(page, "python")), cwd=home, env=env)
     assert [name for name in made if not (home / name).is_file()] == []
 
 
