@@ -78,6 +78,14 @@ def test_every_command_is_in_the_reference():
     assert sorted(listed) == sorted(commands())
 
 
+def test_every_commands_help_ends_with_an_example_of_its_own_options():
+    for command in commands():
+        options, example = help_of(command).split("\nExample:\n")
+        assert example.startswith(f"  consilium {command} ")
+        for option in re.findall(r"(?<!\S)--?[a-z-]+", example.split(" -- ")[0]):
+            assert f"{option} " in options, f"{command} has no {option}"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_options_and_links_exist(page):
     text = page.read_text().replace("\\\n", " ")

@@ -157,6 +157,7 @@ TEST(StudyFile, IncludedMembersKeepTheirOwnStudysSettings) {
 TEST(StudyFile, EachMistakeIsNamed) {
   const std::pair<std::string, std::string> cases[] = {
       {one_member + "epoch = 3", "line 3: unknown key 'epoch'; did you mean 'epochs'?"},
+      {one_member + "clahe = true", "unknown key 'clahe'. Known:"},
       {one_member + "augment.rotat = 3", "did you mean 'augment.rotate'?"},
       {"[trian]\nlr = 1\n", "did you mean 'train'?"},
       {"epochs = 2\n", "belongs in [train]"},
