@@ -56,6 +56,8 @@ Nodes of_bottleneck(const Graph& graph, int last) {
 
 LayerNames int8_layers(const Graph& frozen_prefix) {
   LayerNames names;
+  const auto is_users = [](const Node& node) { return node.name.ends_with(users_input); };
+  if (std::ranges::any_of(frozen_prefix.nodes, is_users)) return names;
   for (int last = 0; last < std::ssize(frozen_prefix.nodes); ++last) {
     for (const auto find : {after_layer_norm, of_bottleneck}) {
       for (const Node* layer : find(frozen_prefix, last)) {

@@ -1,13 +1,14 @@
 #include "network/pt2/exported.h"
 
 #include "network/operators/operator.h"
+#include "network/int8_layers.h"
 #include "network/pt2/trace.h"
 
 namespace consilium::network {
 namespace {
 
 Node colour_for(const ExportedInput& input, int channels) {
-  Node colour{.op = &op::colour, .standardise = input.standardise};
+  Node colour{.op = &op::colour, .name = users_input, .standardise = input.standardise};
   if (input.standardise) return colour;
   if (channels == 1 && (input.mean.size() > 1 || input.deviation.size() > 1))
     throw Unreadable("it takes one channel, so mean and deviation each take one number");

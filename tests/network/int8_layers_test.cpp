@@ -25,6 +25,13 @@ TEST(Int8Layers, AreThoseOfTheBlocksThatWereMeasured) {
     EXPECT_THAT(layers_of(other), testing::IsEmpty()) << other;
 }
 
+TEST(Int8Layers, LeaveOutAUsersOwnNetwork) {
+  Graph graph = assemble({.trunks = {{"convnext_tiny"}}}).trunks.at(0).graph;
+  EXPECT_FALSE(int8_layers(graph).empty());
+  graph.nodes.at(1).name = std::string("member.") + users_input;
+  EXPECT_THAT(int8_layers(graph), testing::IsEmpty());
+}
+
 TEST(Int8Layers, LeaveOutAllThatTrains) {
   EXPECT_THAT(layers_of("convnext_tiny", ""), testing::IsEmpty());
   EXPECT_THAT(layers_of("vit_small_patch14_dinov2", "blocks.1.mlp.fc1"),

@@ -113,7 +113,7 @@ void save(const Context& context, int index, const Linear& model, const Features
   study::write_result(context.job, fit,
                       {.scores = {{fit.outputs[0].model, scores(features.validation), scores(features.test)}},
                        .threads = at::get_num_threads(),
-                       .precision = context.device.precision(),
+                       .precision = precision_of(context, index),
                        .device = context.device.name()});
 }
 
