@@ -1,7 +1,7 @@
 #include "network/pt2/exported.h"
 
-#include "network/operators/operator.h"
 #include "network/int8_layers.h"
+#include "network/operators/operator.h"
 #include "network/pt2/trace.h"
 
 namespace consilium::network {

@@ -50,7 +50,7 @@ def read(folder: Path, count: int, side: int) -> Data:
         truth = np.unique([path.relative_to(folder).parts[0] for path in files], return_inverse=True)[1]
         groups = np.arange(len(files))
     pixels = [Image.open(path).convert("L").resize((side, side), Image.Resampling.BILINEAR) for path in files]
-    return Data(torch.from_numpy(np.stack(pixels)).unsqueeze(3) / 255, truth, groups)
+    return Data(torch.from_numpy(np.array(pixels)).unsqueeze(3) / 255, truth, groups)
 
 
 def ours(name: str, net: torch.nn.Module, grey: torch.Tensor, precision: str) -> Array:

@@ -34,7 +34,7 @@ def write_set(folder: Path, count: int, seed: int) -> pd.DataFrame:
     (folder / "images").mkdir(parents=True)
     for number, name in enumerate(table.file):
         shown = labels[number] if number % 4 else random.integers(3)
-        picture(shown, (seed, number), (SIDE, SIDE)).save(folder / "images" / name)
+        picture(int(shown), (seed, number), (SIDE, SIDE)).save(folder / "images" / name)
     table.to_csv(folder / "table.csv", index=False)
     return table.set_index("file")
 
