@@ -25,7 +25,8 @@ Node colour_for(const ExportedInput& input, int channels) {
 Arrays tensors_of(const pt2::Archive& archive, const Graph& graph) {
   Arrays arrays;
   for (const auto& [name, shape] : parameters_of(graph)) {
-    if ((arrays.tensors[name] = archive.tensor(name)).shape != shape)
+    arrays.tensors[name] = archive.tensor(name);
+    if (arrays.tensors[name].shape != shape)
       throw Unreadable("its tensor '" + name + "' does not fit its graph");
   }
   return arrays;

@@ -81,7 +81,7 @@ class Matcher {
   std::optional<std::string> owner(const Step& step, std::initializer_list<std::string> keys) const {
     const int weight = step.call.tensor("weight");
     if (weight < 0 || !value(weight).stored.ends_with(".weight")) return {};
-    const std::string module = value(weight).stored.substr(0, value(weight).stored.rfind('.'));
+    std::string module = value(weight).stored.substr(0, value(weight).stored.rfind('.'));
     for (const std::string& key : keys) {
       const int x = step.call.tensor(key);
       if (x < 0 || value(x).stored != module + '.' + key || reads_[x] != 1) return {};

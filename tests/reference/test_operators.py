@@ -41,8 +41,8 @@ class Network:
         x = self.node("flatten", "flat", [x], x.permute(0, 2, 3, 1).reshape(len(x), -1, 1, 1))
         x = self.linear("hidden", self.node("dropout", "drop", [x], x.clone(), 0), 7)
         x = self.layer_norm("hidden.norm", x)
-        mean, scale = (self.weight(f"age.{name}", 7).view(7, 1, 1) for name in ("mean", "scale"))
-        x = self.node("column", "age", [x], (x - mean) * scale)
+        mean, scale = self.weight("age.mean", 7), self.weight("age.scale", 7, centre=1)
+        x = self.node("column", "age", [x], (x - mean.view(7, 1, 1)) * scale.view(7, 1, 1))
         return self.linear("logits", x, 3).flatten(1)
 
     @property

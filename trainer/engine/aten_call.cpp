@@ -80,7 +80,7 @@ std::vector<at::Tensor> BoundCall::operator()(const std::vector<at::Tensor>& ten
                                            : c10::TypePtr(c10::TensorType::get()));
       for (const AtenCall::Tensor item : std::get<Tensors>(argument))
         list.push_back(item.index < 0 ? c10::IValue() : tensors.at(item.index));
-      stack[at] = std::move(list);
+      stack[at] = list;
     }
   }
   handle_.callBoxed(stack);

@@ -72,7 +72,7 @@ Value averaged(C c, const Value& x, int64_t from, int64_t to) {
 Value adaptive_average(C c) {
   const Sizes &from = c.sizes(), &to = c.result().sizes;
   c.require(from.size() > 1 && from.size() == to.size());
-  const Value x = averaged(c, c.first(), from.back(), to.back());
+  Value x = averaged(c, c.first(), from.back(), to.back());
   if (c.call.base().ends_with("1d")) return x;
   return c.transposed(averaged(c, c.transposed(x, to.size()), from.end()[-2], to.end()[-2]), to.size());
 }
