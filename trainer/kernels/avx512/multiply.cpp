@@ -43,7 +43,7 @@ struct Tile {
       each([&](Floats& sum, int r, int v) {
         if (v == 0) word[r] = _mm512_broadcastd_epi32(_mm_loadu_si32(left[r] + at));
         // With the intrinsics, GCC moves the sums between registers in every round.
-        if constexpr (Int8) {
+        if constexpr (Int8) {  // NOLINT(bugprone-branch-clone): the instructions differ.
           asm("vpdpbusd %2, %1, %0" : "+v"(sum.v) : "v"(word[r]), "v"(right[v]));
         } else {
           asm("vdpbf16ps %2, %1, %0" : "+v"(sum.v) : "v"(word[r]), "v"(right[v]));
