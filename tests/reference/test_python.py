@@ -112,9 +112,9 @@ def test_submit_passes_sbatch_its_words(lab):
 
 
 def test_an_interrupt_leaves_a_checkpoint(lab, tmp_path):
-    code = (
-        f"import consilium; consilium.run('{lab.study}', '{lab.store}', 'run', set={{'train.epochs': 9999}})"
-    )
+    # A shell starts its background jobs with SIGINT ignored.
+    code = "import consilium, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    code += f"consilium.run('{lab.study}', '{lab.store}', 'run', set={{'train.epochs': 9999}})"
     with jobs.Job(sys.executable, "-c", code) as job:
         job.until(lambda: jobs.events(tmp_path / "run", "epoch"))
         job.process.send_signal(signal.SIGINT)
