@@ -1,9 +1,9 @@
 #include "trainer/training/frozen_pass.h"
 
 #include <ATen/ops/from_blob.h>
-#include <ranges>
 
 #include <algorithm>
+#include <ranges>
 
 #include "network/columns.h"
 #include "trainer/engine/columns.h"

@@ -125,6 +125,7 @@ bool is_finite(const Features& features) {
 }  // namespace
 
 size_t fit_probes(const Context& context, const std::vector<int>& fits) {
+  if (fits.empty()) return 0;
   size_t done = 0, failed = 0;
   const Tick tick = [&] {
     context.assignment.progress(static_cast<double>(done) / context.fit_group.fits.size());
